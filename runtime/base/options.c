@@ -1,0 +1,223 @@
+/* Reads option values as people type them. */
+#include "runtime/base/options.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "runtime/base/base.h"
+#include "runtime/base/spelling.h"
+
+#define PREFIX "RANKSCOPE_"
+#define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
+#define MIB (UINT64_C(1) << 20)
+#define LARGEST_SIZE (MIB << 20)
+
+struct rs_word {
+    const char *word;
+    int value;
+};
+
+static const struct rs_word bind_words[] = {
+    {"none", RS_BIND_NONE}, {"core", RS_BIND_CORE}, {"pu", RS_BIND_PU},
+    {"numa", RS_BIND_NUMA}, {"off", RS_BIND_NONE},  {0},
+};
+static const struct rs_word merge_words[] = {
+    {"auto", RS_MERGE_AUTO}, {"mpi", RS_MERGE_MPI}, {"offline", RS_MERGE_OFFLINE}, {0}};
+static const struct rs_word switch_words[] = {
+    {"on", 1},    {"off", 0}, {"yes", 1}, {"no", 0}, {"true", 1},
+    {"false", 0}, {"1", 1},   {"0", 0},   {0},
+};
+
+#define AT(member) offsetof(struct rs_options, member)
+
+const struct rs_option rs_option_table[] = {
+    {PREFIX "OUTPUT", "output", "PATH", "the HDF5 file, or a directory for it", RS_OPTION_PATH,
+     NULL, AT(output)},
+    {PREFIX "EVENTS", "events", "LIST", "presets, native events and groups to count, or none",
+     RS_OPTION_TEXT, NULL, AT(events)},
+    {PREFIX "TRACE", "trace", "SIZE", "trace budget per rank (32M), or off", RS_OPTION_SIZE, NULL,
+     AT(trace)},
+    {PREFIX "TRACE_TOTAL", "trace-total", "SIZE", "cap on the job's default trace budgets (8G)",
+     RS_OPTION_SIZE, NULL, AT(trace_total)},
+    {PREFIX "SHARD_SIZE", "shard-size", "SIZE", "trace per file before it is sharded (256M)",
+     RS_OPTION_SIZE, NULL, AT(shard_size)},
+    {PREFIX "SPOOL", "spool", "DIR", "directory for spools (a private one in /dev/shm)",
+     RS_OPTION_PATH, NULL, AT(spool)},
+    {PREFIX "BIND", "bind", "WHERE", "pin threads: none, core, pu or numa", RS_OPTION_WORD,
+     bind_words, AT(bind)},
+    {PREFIX "MERGE", "merge", "HOW", "combine the ranks: auto, mpi or offline", RS_OPTION_WORD,
+     merge_words, AT(merge)},
+    {PREFIX "QUIET", "quiet", NULL, "no closing summary", RS_OPTION_WORD, switch_words, AT(quiet)},
+    {0},
+};
+
+typedef void complain_fn(const char *message);
+
+static RS_PRINTF(2) void complainf(complain_fn *complain, const char *format, ...)
+{
+    char message[400];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    complain(message);
+}
+
+/* A copy of `text` without the blanks around it, or NULL if nothing is left. */
+static char *trimmed(const char *text)
+{
+    text += strspn(text, BLANKS);
+
+    size_t length = strlen(text);
+    while (length && strchr(BLANKS, text[length - 1]))
+        length--;
+    return length ? strndup(text, length) : NULL;
+}
+
+/* The bytes in K, kb, KiB and so on, all powers of 1024; 0 for anything else. */
+static uint64_t unit_bytes(const char *unit)
+{
+    static const char *const prefixes[] = {"k", "m", "g", "t"};
+
+    if (!*unit || !strcasecmp(unit, "b"))
+        return 1;
+    if (unit[1] && strcasecmp(unit + 1, "b") != 0 && strcasecmp(unit + 1, "ib") != 0)
+        return 0;
+    for (size_t i = 0; i < RS_COUNT(prefixes); i++)
+        if (!strncasecmp(unit, prefixes[i], 1))
+            return UINT64_C(1024) << (10 * i);
+    return 0;
+}
+
+/*
+ * Returns NULL, or what is wrong with the size. strtod would follow the application's locale, and
+ * take "nan" and "0x10".
+ */
+static const char *parse_size(const char *text, uint64_t *size)
+{
+    double number = 0, scale = 1;
+
+    if (!strspn(text, DIGITS))
+        return "is not a size; write it like 512M, or off";
+    for (; strspn(text, DIGITS); text++)
+        number = number * 10 + (*text - '0');
+    if (*text == ',')
+        return "has a comma, which could mark thousands or decimals; write it like 1500M or 1.5G";
+    if (*text == '.')
+        for (text++; strspn(text, DIGITS); text++)
+            number += (*text - '0') * (scale /= 10);
+
+    uint64_t unit = unit_bytes(text + strspn(text, BLANKS));
+    if (!unit)
+        return "has an unknown unit; use K, M, G or T, as in 512M";
+    number *= (double)unit;
+    if (number > (double)LARGEST_SIZE)
+        return "is past the limit of 1T";
+    if (number > 0 && number < 4096)
+        return "is under 4K; give it a unit, as in 512M";
+    *size = (uint64_t)number;
+    return NULL;
+}
+
+static const struct rs_word *find_word(const struct rs_word *words, const char *text)
+{
+    for (; words->word; words++)
+        if (!strcasecmp(words->word, text))
+            return words;
+    return NULL;
+}
+
+static void read_size(const struct rs_option *option, const char *text, uint64_t *size,
+                      complain_fn *complain)
+{
+    const struct rs_word *word = find_word(switch_words, text);
+    const char *problem;
+
+    if (!strcasecmp(text, "none") || (word && !word->value))
+        *size = 0;
+    else if (!word && (problem = parse_size(text, size)))
+        complainf(complain, "%s=%.64s %s. Using the default", option->variable, text, problem);
+}
+
+static void read_word(const struct rs_option *option, const char *text, int *value,
+                      complain_fn *complain)
+{
+    const struct rs_word *word = find_word(option->words, text);
+    struct rs_spelling spelling = {.typed = text};
+
+    if (word) {
+        *value = word->value;
+        return;
+    }
+    for (word = option->words; word->word; word++)
+        rs_spelling_offer(&spelling, word->word);
+    complainf(complain, "%s=%.64s is not known; did you mean %s? Using the default",
+              option->variable, text, spelling.nearest);
+}
+
+static void read_value(struct rs_options *options, const struct rs_option *option,
+                       const char *value, complain_fn *complain)
+{
+    void *member = (char *)options + option->offset;
+    char *text = trimmed(value);
+
+    if (!text)
+        return;
+    if (option->type == RS_OPTION_SIZE) {
+        read_size(option, text, member, complain);
+    } else if (option->type == RS_OPTION_WORD) {
+        read_word(option, text, member, complain);
+    } else {
+        char *earlier = *(char **)member;
+        *(char **)member = text;
+        text = earlier;
+    }
+    free(text);
+}
+
+static void read_variable(struct rs_options *options, const char *entry, complain_fn *complain)
+{
+    size_t length = strcspn(entry, "=");
+    char name[64];
+    struct rs_spelling spelling = {.typed = name};
+
+    snprintf(name, sizeof name, "%.*s", (int)RS_MIN(length, sizeof name - 1), entry);
+    for (const struct rs_option *option = rs_option_table; option->variable; option++) {
+        if (!strcasecmp(name, option->variable)) {
+            read_value(options, option, entry + length + !!entry[length], complain);
+            return;
+        }
+        rs_spelling_offer(&spelling, option->variable);
+    }
+    /* Module systems set RANKSCOPE_ROOT, RANKSCOPE_HOME and the like: only near misses are typos.
+     */
+    if (spelling.distance <= 2)
+        complainf(complain, "%s is not an option; did you mean %s?", name, spelling.nearest);
+}
+
+void rs_options_read(struct rs_options *options, char *const environment[], complain_fn *complain)
+{
+    *options = (struct rs_options){
+        .trace = RS_SIZE_UNSET, .trace_total = 8192 * MIB, .shard_size = 256 * MIB};
+    for (; environment && *environment; environment++)
+        if (!strncasecmp(*environment, PREFIX, strlen(PREFIX)))
+            read_variable(options, *environment, complain);
+}
+
+void rs_options_free(struct rs_options *options)
+{
+    free(options->output);
+    free(options->events);
+    free(options->spool);
+    *options = (struct rs_options){0};
+}
+
+uint64_t rs_options_trace_budget(const struct rs_options *options, int ranks)
+{
+    if (options->trace != RS_SIZE_UNSET)
+        return options->trace;
+    return RS_MIN(32 * MIB, options->trace_total / ranks);
+}

@@ -1,0 +1,65 @@
+/*
+ * What the recorder and `rankscope events` need from the PAPI core beyond the PAPI API: event lists
+ * as users type them, and readings that say how long each event really ran. libpapi does not export
+ * these. All are thread-safe and keep no reference to their arguments.
+ */
+#ifndef RS_PAPI_MONITOR_H
+#define RS_PAPI_MONITOR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum { RS_MAX_EVENTS = 64 };
+
+/* One event of a list, after a trial on the calling thread. */
+struct rs_event_choice {
+    char name[128];   /* canonical spelling; as typed if unknown */
+    char unit[16];    /* "count", "ns", "bytes" or "uJ" */
+    char reason[256]; /* why it is not counted, with the remedy or the nearest valid spelling */
+    int code;         /* the PAPI event code, if counted */
+    bool counted;
+    bool requested;   /* the user named it or its group, so its absence is worth a message */
+    bool per_package; /* uncore or energy: counts a whole package, not a thread */
+};
+
+/*
+ * Initialises the core if need be, and expands `list` (presets, native events and named groups;
+ * "none" for no events; NULL for the best set that this machine counts) into distinct choices, in
+ * the order given. Returns how many. What is wrong with the list as a whole, such as its length,
+ * becomes a choice that is not counted.
+ */
+int rs_monitor_choose(const char *list, struct rs_event_choice choices[RS_MAX_EVENTS]);
+
+/* Whom an eventset counts: a thread of this process, or the package that holds a CPU. */
+struct rs_monitor_target {
+    pid_t tid; /* 0 for a package */
+    int cpu;   /* the OS index of any CPU of the package */
+};
+
+/*
+ * Makes and starts an eventset for `target`, multiplexed if its events do not fit the counters.
+ * Returns the eventset, or a negative errno with nothing left open.
+ */
+int rs_monitor_start(const int *codes, int count, struct rs_monitor_target target);
+
+/* The file descriptors that rs_monitor_start would hold for these events. */
+int rs_monitor_descriptors(const int *codes, int count);
+
+/* Since the start. `value` is never scaled: multiply by enabled_ns / running_ns to estimate. */
+struct rs_reading {
+    int64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+};
+
+/*
+ * One reading per event, without allocating. Any thread may read, one at a time, also after the
+ * target has ended. Returns 0 or a negative errno.
+ */
+int rs_monitor_read(int eventset, struct rs_reading *readings);
+
+/* Stops and destroys the eventset, from any thread. */
+void rs_monitor_stop(int eventset);
+
+#endif

@@ -1,0 +1,7 @@
+add_subdirectory(base)
+add_subdirectory(papi)
+add_subdirectory(format)
+add_subdirectory(hdf5out)
+add_subdirectory(analysis)
+add_subdirectory(mpi)
+add_subdirectory(guest)

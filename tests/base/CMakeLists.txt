@@ -1,0 +1,2 @@
+rs_unit_test(map rs_base)
+rs_unit_test(options rs_base)

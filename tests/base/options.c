@@ -1,0 +1,110 @@
+/* Options as people type them, and what is said of the ones that cannot be read. */
+#include <stdio.h>
+
+#include "runtime/base/options.h"
+#include "tests/unit.h"
+
+static char complaint[512];
+
+static void complain(const char *message)
+{
+    assert_string_equal(complaint, "");
+    snprintf(complaint, sizeof complaint, "%s", message);
+}
+
+static struct rs_options read_one(const char *entry)
+{
+    struct rs_options options;
+
+    complaint[0] = '\0';
+    rs_options_read(&options, (char *[]){"PATH=/bin", (char *)entry, NULL}, complain);
+    return options;
+}
+
+static void sizes_in_any_spelling(void **state)
+{
+    static const struct {
+        const char *entry;
+        uint64_t bytes;
+    } cases[] = {
+        {"RANKSCOPE_TRACE=512M", 512 << 20},
+        {"RANKSCOPE_TRACE=512mb", 512 << 20},
+        {"RANKSCOPE_TRACE= 512 MiB\r\n", 512 << 20},
+        {"RANKSCOPE_TRACE=0.5g", 512 << 20},
+        {"RANKSCOPE_TRACE=65536", 65536},
+        {"RANKSCOPE_TRACE=OFF", 0},
+        {"RANKSCOPE_TRACE=0", 0},
+        {"RANKSCOPE_TRACE=on", 32 << 20},
+        {"RANKSCOPE_TRACE=", 32 << 20},
+        {"rankscope_trace=8k", 8192},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < RS_COUNT(cases); i++) {
+        struct rs_options options = read_one(cases[i].entry);
+        assert_int_equal(rs_options_trace_budget(&options, 2), cases[i].bytes);
+        assert_string_equal(complaint, "");
+    }
+}
+
+static void bad_values_name_their_cause_and_keep_the_default(void **state)
+{
+    static const char *const cases[][2] = {
+        {"RANKSCOPE_TRACE=1,5G", "comma"},
+        {"RANKSCOPE_TRACE=512", "give it a unit"},
+        {"RANKSCOPE_TRACE=-1M", "not a size"},
+        {"RANKSCOPE_TRACE=12Q", "unknown unit"},
+        {"RANKSCOPE_TRACE=99999999999999999999999G", "limit of 1T"},
+        {"RANKSCOPE_BIND=croe", "did you mean core?"},
+        {"RANKSCOPE_MERGE=ofline", "did you mean offline?"},
+        {"RANKSCOPE_EVENT=ipc", "did you mean RANKSCOPE_EVENTS?"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < RS_COUNT(cases); i++) {
+        struct rs_options options = read_one(cases[i][0]);
+        assert_non_null(strstr(complaint, cases[i][1]));
+        assert_true(options.trace == RS_SIZE_UNSET && !options.bind && !options.merge);
+    }
+}
+
+static void words_and_paths_are_trimmed(void **state)
+{
+    struct rs_options options = read_one("RANKSCOPE_OUTPUT= my résumé.h5\r");
+
+    (void)state;
+    assert_string_equal(options.output, "my résumé.h5");
+    rs_options_free(&options);
+    assert_int_equal(read_one("RANKSCOPE_BIND= Core ").bind, RS_BIND_CORE);
+    assert_int_equal(read_one("RANKSCOPE_QUIET=Yes").quiet, 1);
+    assert_int_equal(read_one("RANKSCOPE_QUIET=0").quiet, 0);
+}
+
+static void a_module_systems_variables_draw_no_complaint(void **state)
+{
+    (void)state;
+    read_one("RANKSCOPE_ROOT=/opt/rankscope");
+    assert_string_equal(complaint, "");
+}
+
+static void only_the_default_budget_shrinks_with_the_job(void **state)
+{
+    struct rs_options unset = read_one("RANKSCOPE_QUIET=1"), given = read_one("RANKSCOPE_TRACE=1M");
+
+    (void)state;
+    assert_int_equal(rs_options_trace_budget(&unset, 256), 32 << 20);
+    assert_int_equal(rs_options_trace_budget(&unset, 65536), 128 << 10);
+    assert_int_equal(rs_options_trace_budget(&given, 65536), 1 << 20);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sizes_in_any_spelling),
+        cmocka_unit_test(bad_values_name_their_cause_and_keep_the_default),
+        cmocka_unit_test(words_and_paths_are_trimmed),
+        cmocka_unit_test(a_module_systems_variables_draw_no_complaint),
+        cmocka_unit_test(only_the_default_budget_shrinks_with_the_job),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
