@@ -1,0 +1,10 @@
+/* The only way in which code inside the application speaks. */
+#ifndef RS_SAY_H
+#define RS_SAY_H
+
+#include "runtime/base/base.h"
+
+/* One line on stderr, after "rankscope: ", in one write. Keeps errno and raises no SIGPIPE. */
+RS_PRINTF(1) void rs_say(const char *format, ...);
+
+#endif
