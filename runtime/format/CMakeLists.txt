@@ -1,0 +1,5 @@
+add_library(rs_tables STATIC tables.c)
+target_include_directories(rs_tables PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_library(rs_format STATIC codec.c)
+target_link_libraries(rs_format PUBLIC rs_tables rs_base PRIVATE rs::libdeflate)

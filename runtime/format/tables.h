@@ -8,6 +8,8 @@
 #ifndef RS_TABLES_H
 #define RS_TABLES_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* What a peer or tag holds when it is not a rank or a tag. */
@@ -16,6 +18,16 @@ enum {
     RS_ANY = -2,       /* MPI_ANY_SOURCE or MPI_ANY_TAG, not resolved by this call */
     RS_PROC_NULL = -3, /* a call, but no message */
     RS_OUTSIDE = -4,   /* a process of another world: spawned or connected */
+};
+
+/* The job: one row, which the HDF5 file keeps as attributes of its root. */
+struct rs_job_row {
+    const char *id, *program, *command, *mpi_library;
+    int64_t started_ns; /* the origin of all points in time, counted from the Unix epoch */
+    int32_t ranks;      /* the size of MPI_COMM_WORLD */
+    int32_t recorded;   /* how many of them have rows */
+    int32_t complete;   /* 1 if all have, and all finalized */
+    int32_t shard;      /* 1 if this is a trace shard, with no other tables than its three */
 };
 
 /* nodes */
@@ -250,5 +262,54 @@ struct rs_diagnostic_row {
     int64_t rank; /* -1 for the job */
     const char *code, *message;
 };
+
+/* Packs store these numbers, so new tables go at the end. */
+enum rs_table_id {
+    RS_TABLE_JOB,
+    RS_TABLE_NODES,
+    RS_TABLE_TOPOLOGIES,
+    RS_TABLE_SITES,
+    RS_TABLE_EVENTS,
+    RS_TABLE_RANKS,
+    RS_TABLE_THREADS,
+    RS_TABLE_CALLS,
+    RS_TABLE_MESSAGES,
+    RS_TABLE_RECEIPTS,
+    RS_TABLE_MESSAGE_SIZES,
+    RS_TABLE_COMMUNICATORS,
+    RS_TABLE_MEMBERS,
+    RS_TABLE_COUNTERS,
+    RS_TABLE_REGIONS,
+    RS_TABLE_REGION_COUNTERS,
+    RS_TABLE_PENDING,
+    RS_TABLE_DIAGNOSTICS,
+    RS_TABLE_TRACE_SHARDS,
+    RS_TABLE_TRACE_INDEX,
+    RS_TABLE_TRACE_CALLS,
+    RS_TABLE_TRACE_MESSAGES,
+    RS_TABLE_TRACE_COUNTERS,
+    RS_TABLE_SUMMARY_COUNTERS,
+    RS_TABLE_SUMMARY_CALLS,
+    RS_TABLE_COUNT
+};
+
+enum rs_column_type { RS_INT32, RS_INT64, RS_UINT64, RS_DOUBLE, RS_TEXT /* never NULL */ };
+
+struct rs_column {
+    const char *name;
+    enum rs_column_type type;
+    size_t offset;
+};
+
+struct rs_table {
+    const char *path; /* of its HDF5 dataset; NULL for the job */
+    size_t row_size;
+    const struct rs_column *columns; /* in the order of their offsets */
+    size_t column_count;
+};
+
+extern const struct rs_table rs_tables[RS_TABLE_COUNT];
+
+bool rs_table_has_text(const struct rs_table *table);
 
 #endif
