@@ -1,0 +1,56 @@
+/*
+ * What the commands of `rankscope` share. They run in a process of their own, so a failure that
+ * leaves nothing to do, such as a corrupt file or no memory, says so and exits with status 1.
+ */
+#ifndef RS_COMMAND_H
+#define RS_COMMAND_H
+
+#include "runtime/base/base.h"
+
+#include <getopt.h>
+
+/* A command is `int rs_command_NAME(int argc, char **argv)`; argv[0] is its name. */
+enum { RS_EXIT_OK, RS_EXIT_FAILURE, RS_EXIT_USAGE };
+
+/* Says one line on stderr and exits with RS_EXIT_FAILURE. */
+_Noreturn RS_PRINTF(1) void rs_fail(const char *format, ...);
+
+/* Says what is wrong with the arguments of `command`, and exits with RS_EXIT_USAGE. */
+_Noreturn RS_PRINTF(2) void rs_fail_usage(const char *command, const char *format, ...);
+
+/* getopt_long, but a wrong option is named, with its nearest spelling, through rs_fail_usage. */
+int rs_next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+/* The index of `word` in a list that ends with NULL, letter case aside, or rs_fail_usage. */
+int rs_choose(const char *command, const char *what, const char *word, const char *const words[]);
+
+/* The malloc'd absolute name of a path under the install prefix, such as "lib/librankscope.so". */
+char *rs_installed_path(const char *relative);
+
+/* Returns `pointer`, or fails if it is NULL for lack of memory. */
+void *rs_need(void *pointer);
+
+/* A zeroed array, never NULL. */
+#define RS_NEW(type, count) ((type *)rs_need(calloc(RS_MAX((size_t)(count), 1), sizeof(type))))
+
+/* rs_reserve that cannot return a failure. */
+static inline void rs_grow(void *array, size_t *capacity, size_t count, size_t item_size)
+{
+    if (rs_reserve(array, capacity, count, item_size) < 0)
+        rs_fail("out of memory");
+}
+
+/* A growing array; zeroed, it is empty. RS_APPEND gives a pointer to a new, zeroed item. */
+#define RS_LIST(type)           \
+    struct {                    \
+        type *items;            \
+        size_t count, capacity; \
+    }
+#define RS_APPEND(list)                                                                \
+    (rs_grow(&(list).items, &(list).capacity, (list).count + 1, sizeof *(list).items), \
+     &(list).items[(list).count++])
+
+/* A malloc'd string, never NULL. */
+RS_PRINTF(1) char *rs_format(const char *format, ...);
+
+#endif

@@ -1,0 +1,22 @@
+/* Pairs each traced send with its receive, for views that draw messages. */
+#ifndef RS_MATCHING_H
+#define RS_MATCHING_H
+
+#include "analysis/read/profile.h"
+
+struct rs_message {
+    struct rs_message_side {
+        int32_t rank, thread;
+        int64_t call; /* counts from the thread's first row in trace/calls */
+        int64_t start_ns, duration_ns;
+    } send, receive; /* the call that posted the send, and the one that completed the receive */
+    int64_t comm, bytes;
+    int32_t tag;
+};
+
+/* Calls `visit` for each message that has both ends in the trace, in no particular order. */
+void rs_match_messages(const struct rs_profile *profile,
+                       void (*visit)(const struct rs_message *message, void *context),
+                       void *context);
+
+#endif

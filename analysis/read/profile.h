@@ -1,0 +1,88 @@
+/*
+ * Reads a profile. Its small tables are held whole; the others are streamed through rs_rows.
+ *
+ * A file that is foreign, newer, truncated or corrupt ends the command through rs_fail, in any of
+ * these functions. In return, every row is checked before it is handed out: its rank has a row in
+ * `ranks`, its row numbers are in range, its counts and times are not absurd, and its strings are
+ * valid UTF-8, never NULL, and live until rs_profile_close.
+ */
+#ifndef RS_PROFILE_H
+#define RS_PROFILE_H
+
+#include "analysis/command.h"
+#include "runtime/format/tables.h"
+
+#include <stdbool.h>
+
+/* The `kind` of a site. */
+enum rs_kind {
+    RS_KIND_OTHER,
+    RS_KIND_INIT,
+    RS_KIND_SEND,
+    RS_KIND_RECEIVE,
+    RS_KIND_SENDRECV,
+    RS_KIND_POST,
+    RS_KIND_WAIT,
+    RS_KIND_TEST,
+    RS_KIND_PROBE,
+    RS_KIND_BARRIER,
+    RS_KIND_ALL_TO_ALL,
+    RS_KIND_ONE_TO_ALL,
+    RS_KIND_ALL_TO_ONE,
+    RS_KIND_SCAN,
+    RS_KIND_NEIGHBOR,
+};
+
+struct rs_profile {
+    const char *path;
+    const char *program, *command, *job, *mpi_library, *started;
+    bool complete;
+    int32_t size; /* of MPI_COMM_WORLD; `ranks` lacks those that left nothing */
+
+    RS_LIST(struct rs_node_row) nodes;
+    RS_LIST(struct rs_topology_row) topologies;
+    RS_LIST(struct rs_rank_row) ranks;     /* by rank */
+    RS_LIST(struct rs_thread_row) threads; /* by rank and thread */
+    RS_LIST(struct rs_site_row) sites;
+    RS_LIST(struct rs_event_row) events;
+    RS_LIST(struct rs_communicator_row) communicators;
+    RS_LIST(struct rs_trace_index_row) traces; /* trace/index, by rank and thread */
+    RS_LIST(struct rs_shard_row) shards;
+    enum rs_kind *kinds; /* of each site */
+
+    struct rs_reader *reader;
+};
+
+struct rs_profile *rs_profile_open(const char *path);
+void rs_profile_close(struct rs_profile *profile);
+
+/* The row of a rank or a thread, or NULL. */
+const struct rs_rank_row *rs_profile_rank(const struct rs_profile *profile, int64_t rank);
+const struct rs_thread_row *rs_profile_thread(const struct rs_profile *profile, int32_t rank,
+                                              int32_t thread);
+
+/* "solver.c:88", else "symbol (module)", else "module+0x1f2e". */
+const char *rs_profile_place(const struct rs_profile *profile, int64_t site);
+
+/*
+ * A stream of rows, of the struct that tables.h gives for the table:
+ *
+ *     struct rs_rows *rows = rs_rows_open(profile, "messages");
+ *     for (const struct rs_pair_row *pair; (pair = rs_rows_next(rows));)
+ *         ...
+ *     rs_rows_close(rows);
+ */
+struct rs_rows *rs_rows_open(const struct rs_profile *profile, const char *table);
+
+/*
+ * The rows of "trace/calls", "trace/messages" or "trace/counters" of the thread whose index row is
+ * `trace`, from this file or its shard. If the shard is missing there are none, which is said once.
+ */
+struct rs_rows *rs_rows_open_trace(const struct rs_profile *profile, const char *table,
+                                   const struct rs_trace_index_row *trace);
+
+/* The next row, valid until the following call, or NULL after the last. */
+const void *rs_rows_next(struct rs_rows *rows);
+void rs_rows_close(struct rs_rows *rows);
+
+#endif
