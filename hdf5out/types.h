@@ -1,0 +1,16 @@
+/* The schema in HDF5's terms, for those who write profiles and those who read them. */
+#ifndef RS_TYPES_H
+#define RS_TYPES_H
+
+#include <hdf5.h>
+
+#include "runtime/format/tables.h"
+
+#define RS_FORMAT_NAME "rankscope"
+#define RS_SCHEMA_VERSION 1
+
+/* Both return a type for the caller to close, or a negative value. Texts are UTF-8 strings. */
+hid_t rs_h5_column_type(enum rs_column_type type);
+hid_t rs_h5_row_type(const struct rs_table *table);
+
+#endif
