@@ -17,18 +17,18 @@ struct rs_sink {
     int (*put)(struct rs_sink *sink, const void *frames, size_t size);
 };
 
-/* A sink that writes a pack to a descriptor, which stays the caller's. It raises no SIGXFSZ. */
+/* A sink that writes a pack to an empty file, which stays open. It raises no SIGXFSZ. */
 struct rs_pack_file {
     struct rs_sink sink;
     int fd;
-    uint64_t size;
+    uint64_t size, limit;
 };
 
 /* Both return 0 or a negative errno. Only a pack that was ended can be opened. */
 int rs_pack_begin(struct rs_pack_file *file, int fd);
 int rs_pack_end(struct rs_pack_file *file);
 
-/* A pack that is being read. It takes 16 bytes of memory per frame, and one block. */
+/* A pack that is being read. It takes 24 bytes of memory per frame, and one block. */
 struct rs_pack;
 
 /*

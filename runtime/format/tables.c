@@ -13,9 +13,9 @@
 // clang-format on
 
 static const struct rs_column job_columns[] = {
-    COLUMN(job, id),          COLUMN(job, program),    COLUMN(job, command),
-    COLUMN(job, mpi_library), COLUMN(job, started_ns), COLUMN(job, ranks),
-    COLUMN(job, recorded),    COLUMN(job, complete),   COLUMN(job, shard),
+    COLUMN(job, id),         COLUMN(job, program), COLUMN(job, command),  COLUMN(job, mpi_library),
+    COLUMN(job, started_ns), COLUMN(job, ranks),   COLUMN(job, recorded), COLUMN(job, finalized),
+    COLUMN(job, complete),   COLUMN(job, shard),
 };
 
 static const struct rs_column node_columns[] = {

@@ -26,8 +26,9 @@ struct rs_job_row {
     int64_t started_ns; /* the origin of all points in time, counted from the Unix epoch */
     int32_t ranks;      /* the size of MPI_COMM_WORLD */
     int32_t recorded;   /* how many of them have rows */
-    int32_t complete;   /* 1 if all have, and all finalized */
-    int32_t shard;      /* 1 if this is a trace shard, with no other tables than its three */
+    int32_t finalized;  /* how many of those finalized and left a sound spool */
+    int32_t complete;   /* 1 if all of them did */
+    int64_t shard;      /* 1 if this is a trace shard, with no other tables than its three */
 };
 
 /* nodes */

@@ -1,0 +1,43 @@
+/* Cuts rows into blocks, compresses them and hands their frames to a sink. */
+#ifndef RS_EMITTER_H
+#define RS_EMITTER_H
+
+#include "runtime/format/pack.h"
+
+/* Start with {.sink = sink}. After the first failure nothing more is emitted. */
+struct rs_emitter {
+    struct rs_sink *sink;
+    int64_t next_row[RS_TABLE_COUNT]; /* where the next rows of each table belong */
+    int error;
+
+    struct rs_codec codec;
+    char *frame, *stage;
+    size_t frame_capacity;
+};
+
+/* Appends rows to a table. Returns the emitter's error. */
+int rs_emit(struct rs_emitter *emitter, enum rs_table_id table, const void *rows, size_t count);
+
+/* How many rows the next block of `table` can take. */
+static inline size_t rs_emitter_room(const struct rs_emitter *emitter, enum rs_table_id table)
+{
+    return RS_CHUNK_ROWS - emitter->next_row[table] % RS_CHUNK_ROWS;
+}
+
+/* Memory in which to gather a block of any trace table, or NULL after a failure. */
+void *rs_emitter_stage(struct rs_emitter *emitter);
+
+void rs_emitter_free(struct rs_emitter *emitter);
+
+/* A sink that gathers frames in malloc'd memory. Start with RS_MEMORY_SINK; free `bytes`. */
+struct rs_memory_sink {
+    struct rs_sink sink;
+    char *bytes;
+    size_t size, capacity;
+};
+
+int rs_memory_put(struct rs_sink *sink, const void *frames, size_t size);
+
+#define RS_MEMORY_SINK ((struct rs_memory_sink){.sink = {rs_memory_put}})
+
+#endif

@@ -1,0 +1,80 @@
+/*
+ * One rank's spool as rows. All but the trace are copied into memory, so a spool that is still
+ * being written gives one steady picture; the trace is only counted, and read again on its way out.
+ *
+ *     load, rs_catalog_add(&profile.rows), bind, count, emit_trace, emit, free
+ */
+#ifndef RS_PROFILE_H
+#define RS_PROFILE_H
+
+#include "runtime/format/catalog.h"
+#include "runtime/format/clock.h"
+#include "runtime/format/cursor.h"
+
+struct rs_block_list {
+    struct rs_words {
+        const uint64_t *words;
+        size_t count;
+    } * blocks; /* newest first */
+    size_t count, capacity;
+};
+
+struct rs_profile_thread {
+    struct rs_spool_thread spool;
+    size_t first_site, sites; /* its rows in the profile's sites, by their number in the thread */
+    const struct rs_spool_counter *counters; /* in the spool; or NULL */
+    uint32_t *events;                        /* those that it counts */
+    size_t event_count;
+    struct rs_block_list trace, samples;
+    int64_t calls, messages, readings; /* how many of each its blocks held when they were counted */
+};
+
+/*
+ * A zeroed profile is that of a rank without a spool, and can take notes. Until it is bound its
+ * rows use its own numbers for sites and events, and count time from the Unix epoch.
+ */
+struct rs_profile {
+    struct rs_rows rows;
+    struct rs_spool_header header;
+    struct rs_cursor cursor;
+    struct rs_timescale scale;
+    struct rs_profile_thread *threads;
+    size_t thread_count, thread_capacity;
+    struct rs_map comm_ids;                /* from a communicator's number to its id plus 1 */
+    int32_t *site_numbers, *event_numbers; /* in the catalog, once bound */
+};
+
+/* Checks and copies the header of a spool. Returns 0 or a code as rs_pack_open does. */
+int rs_spool_header_read(struct rs_spool_header *header, struct rs_timescale *scale,
+                         const void *bytes, size_t size);
+
+/*
+ * Reads a spool, which must be aligned to 8 bytes and outlast the profile. What is damaged is left
+ * out, with a row of diagnostics. The times of a `live` rank run up to now. Returns 0, or a code as
+ * rs_pack_open does and leaves the profile zeroed.
+ */
+int rs_profile_load(struct rs_profile *profile, const void *bytes, size_t size, bool live);
+
+/*
+ * Takes the numbers of `catalog`, and counts time from `origin_ns`. A communicator's row stays with
+ * its first member; with `known_comms`, the ids that other ranks have given rows, with the first
+ * rank to come. Returns 0, -ENOMEM, or -ENOENT if the catalog lacks something of this rank's.
+ */
+int rs_profile_bind(struct rs_profile *profile, const struct rs_catalog *catalog, int64_t origin_ns,
+                    struct rs_map *known_comms);
+
+/* How many rows a bound profile emits into each table. */
+void rs_profile_count(const struct rs_profile *profile, int64_t counts[RS_TABLE_COUNT]);
+
+/*
+ * Emits trace/calls, messages and counters, and points the profile's index at them and at `shard`.
+ * Returns the emitter's error.
+ */
+int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter, int64_t shard);
+
+/* Emits the rank's other tables. Either may be repeated. Returns the emitter's error. */
+int rs_profile_emit(struct rs_profile *profile, struct rs_emitter *emitter);
+
+void rs_profile_free(struct rs_profile *profile);
+
+#endif

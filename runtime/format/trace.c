@@ -1,0 +1,361 @@
+/*
+ * Decodes a thread's records into the three tables of the trace. Each table takes one walk, so that
+ * a single block of rows is in memory, however long the trace.
+ */
+#include "runtime/format/trace.h"
+
+#define BITS(word, shift, count) ((word) >> (shift) & ((UINT64_C(1) << (count)) - 1))
+
+enum { SITE_BITS = 16, POST_THREAD_BITS = 20, POST_CALL_BITS = 39, LONG_WORDS = 3 };
+enum { ENVELOPE_WORDS = sizeof(struct rs_envelope) / 8 };
+
+struct rs_address rs_envelope_open(const struct rs_profile *profile, struct rs_envelope envelope)
+{
+    uint64_t comm = envelope.payload >> RS_ENVELOPE_COMM_SHIFT;
+    int32_t peer = (int32_t)envelope.address;
+
+    return (struct rs_address){
+        .peer = peer >= RS_OUTSIDE && peer < profile->header.ranks ? peer : RS_NONE,
+        .tag = (int32_t)(envelope.address >> 32),
+        .comm = comm ? (int64_t)rs_map_get(&profile->comm_ids, comm) - 1 : RS_NONE,
+        .bytes = (int64_t)(envelope.payload & RS_ENVELOPE_MAX_BYTES)};
+}
+
+struct walk {
+    const struct rs_block_list *list;
+    size_t blocks_left;
+    const uint64_t *at, *end;
+    bool broken; /* it met a record that makes no sense, and ended there */
+};
+
+static struct walk walk_begin(const struct rs_block_list *list)
+{
+    return (struct walk){.list = list, .blocks_left = list->count};
+}
+
+/* The first word of the next record, which starts at walk->at; 0 if there is none. */
+static inline uint64_t walk_peek(struct walk *walk)
+{
+    for (;;) {
+        uint64_t word = walk->at != walk->end ? __atomic_load_n(walk->at, __ATOMIC_ACQUIRE) : 0;
+        if (rs_likely(word) || !walk->blocks_left)
+            return word;
+        const struct rs_words *block = &walk->list->blocks[--walk->blocks_left];
+        walk->at = block->words;
+        walk->end = block->words + block->count;
+    }
+}
+
+static inline const uint64_t *walk_take(struct walk *walk, size_t words)
+{
+    const uint64_t *record = walk->at;
+
+    if (rs_unlikely(words > (size_t)(walk->end - record))) {
+        walk->broken = true;
+        return NULL;
+    }
+    walk->at += words;
+    return record;
+}
+
+struct record {
+    uint64_t first;           /* word */
+    unsigned type;            /* RS_TRACE_MESSAGE and so on */
+    size_t site;              /* of a call: its number less 1 */
+    const uint64_t *times;    /* of a long call; else NULL */
+    const uint64_t *envelope; /* or NULL */
+};
+
+static inline bool next_record(struct walk *walk, size_t sites, struct record *record)
+{
+    uint64_t first = walk_peek(walk);
+    if (!first)
+        return false;
+
+    unsigned type = first & RS_TRACE_TYPE_MASK;
+    bool is_call = type != RS_TRACE_MESSAGE, is_long = is_call && first & RS_TRACE_LONG;
+    bool has_envelope = !is_call || first & RS_TRACE_ENVELOPE;
+    size_t site = BITS(first, RS_TRACE_SITE_SHIFT, SITE_BITS) - 1;
+    const uint64_t *words =
+        walk_take(walk, 1 + is_long * LONG_WORDS + has_envelope * ENVELOPE_WORDS);
+    if (!words || (is_call && site >= sites)) {
+        walk->broken = true;
+        return false;
+    }
+    *record = (struct record){.first = first,
+                              .type = type,
+                              .site = site,
+                              .times = is_long ? words + 1 : NULL,
+                              .envelope = has_envelope ? walk->at - ENVELOPE_WORDS : NULL};
+    return true;
+}
+
+static void find_blocks(struct rs_profile *profile, rs_ref ref, struct rs_block_list *list)
+{
+    struct rs_spool_block block;
+
+    for (rs_ref at = ref; rs_cursor_next(&profile->cursor, &ref, &block, sizeof block); at = ref) {
+        /* The start of a block that the file's end cuts through is still good. */
+        size_t room = (profile->cursor.size - at - sizeof block) / 8;
+        size_t count = RS_MIN(block.capacity, room);
+        const uint64_t *words = rs_cursor_at(&profile->cursor, at + sizeof block, count * 8);
+        profile->cursor.damaged |= count < block.capacity;
+        if (!words) {
+            list->count = 0; /* newer records count from ones that are lost */
+            continue;
+        }
+        if (rs_reserve(&list->blocks, &list->capacity, list->count + 1, sizeof *list->blocks)) {
+            profile->rows.error = -ENOMEM;
+            return;
+        }
+        list->blocks[list->count++] = (struct rs_words){words, count};
+    }
+}
+
+/* Returns whether all records made sense. */
+static bool count_records(struct rs_profile_thread *thread)
+{
+    struct walk walk = walk_begin(&thread->trace);
+    struct record record;
+    int64_t calls = 0, messages = 0;
+
+    while (next_record(&walk, thread->sites, &record)) {
+        if (!calls && !record.times)
+            return false;
+        calls += record.type != RS_TRACE_MESSAGE;
+        messages += record.type != RS_TRACE_CALL;
+    }
+    thread->calls = calls;
+    thread->messages = messages;
+    return !walk.broken;
+}
+
+static const uint64_t *next_reading(struct walk *walk, const struct rs_profile *profile)
+{
+    return walk_peek(walk) ? walk_take(walk, 1 + (size_t)profile->header.event_count) : NULL;
+}
+
+void rs_trace_load(struct rs_profile *profile, struct rs_profile_thread *thread, bool live)
+{
+    uint64_t cut = thread->spool.trace_cut;
+
+    find_blocks(profile, thread->spool.trace, &thread->trace);
+    find_blocks(profile, thread->spool.samples, &thread->samples);
+    bool whole = count_records(thread);
+    struct walk walk = walk_begin(&thread->samples);
+    while (thread->event_count && next_reading(&walk, profile))
+        thread->readings++;
+    profile->cursor.damaged |= walk.broken || (!whole && !live);
+
+    if (thread->calls || thread->readings || cut)
+        rs_rows_add(&profile->rows, RS_TABLE_TRACE_INDEX,
+                    &(struct rs_trace_index_row){
+                        .rank = profile->header.rank,
+                        .thread = thread->spool.number,
+                        .rows = thread->calls,
+                        .messages = thread->messages,
+                        .counters = thread->readings * (int64_t)thread->event_count,
+                        .cut_ns = cut ? rs_instant_ns(&profile->scale, cut) : RS_NONE});
+}
+
+/* The block of rows that is being gathered. It runs on from one thread to the next. */
+struct stage {
+    struct rs_emitter *emitter;
+    enum rs_table_id table;
+    void *rows;
+    size_t count, room;
+    struct rs_address *latest; /* the envelope of each of a thread's sites */
+};
+
+static bool stage_flush(struct stage *stage)
+{
+    int error = rs_emit(stage->emitter, stage->table, stage->rows, stage->count);
+    stage->count = 0;
+    stage->room = rs_emitter_room(stage->emitter, stage->table);
+    return !error;
+}
+
+/* Counts the row that was just written. False after a failure. */
+static inline bool stage_commit(struct stage *stage)
+{
+    return rs_likely(++stage->count < stage->room) || stage_flush(stage);
+}
+
+static inline struct rs_address open_at(const struct rs_profile *profile, const uint64_t *words)
+{
+    return rs_envelope_open(profile, (struct rs_envelope){words[0], words[1]});
+}
+
+static inline const struct rs_address *
+address_of_call(const struct rs_profile *profile, struct stage *stage, const struct record *record)
+{
+    if (record->envelope)
+        stage->latest[record->site] = open_at(profile, record->envelope);
+    return &stage->latest[record->site];
+}
+
+/* These three return whether they emitted as many rows as were counted. */
+
+static bool emit_calls(const struct rs_profile *profile, const struct rs_profile_thread *thread,
+                       struct stage *stage)
+{
+    const struct rs_timescale scale = profile->scale;
+    struct walk walk = walk_begin(&thread->trace);
+    struct record record;
+    uint64_t start = 0;
+    int64_t end_ns = 0, left = thread->calls;
+
+    while (left && next_record(&walk, thread->sites, &record)) {
+        if (record.type == RS_TRACE_MESSAGE)
+            continue;
+        uint64_t duration = record.first >> RS_TRACE_DURATION_SHIFT, repeats = 1;
+        start += BITS(record.first, RS_TRACE_START_SHIFT, RS_TRACE_TIME_BITS);
+        if (record.times) {
+            start = record.times[0];
+            duration = record.times[1];
+            repeats = RS_MIN(record.times[2], INT32_MAX);
+        }
+        const struct rs_address *address = address_of_call(profile, stage, &record);
+        int64_t start_ns = RS_MAX(rs_instant_ns(&scale, start), end_ns);
+        int64_t duration_ns = RS_MIN(rs_span_ns(&scale, duration), RS_MAX_NS - start_ns);
+        end_ns = start_ns + duration_ns;
+        ((struct rs_trace_call_row *)stage->rows)[stage->count] = (struct rs_trace_call_row){
+            .rank = profile->header.rank,
+            .thread = thread->spool.number,
+            .site = profile->site_numbers[thread->first_site + record.site],
+            .peer = address->peer,
+            .tag = address->tag,
+            .repeats = (int32_t)repeats,
+            .start_ns = start_ns,
+            .duration_ns = duration_ns,
+            .comm = address->comm,
+            .bytes = address->bytes};
+        if (!stage_commit(stage))
+            break;
+        left--;
+    }
+    return !left;
+}
+
+static bool emit_messages(const struct rs_profile *profile, const struct rs_profile_thread *thread,
+                          struct stage *stage)
+{
+    struct walk walk = walk_begin(&thread->trace);
+    struct record record;
+    int64_t call = -1, left = thread->messages;
+
+    while (left && next_record(&walk, thread->sites, &record)) {
+        struct rs_trace_message_row *row =
+            (struct rs_trace_message_row *)stage->rows + stage->count;
+        struct rs_address address;
+        if (record.type == RS_TRACE_MESSAGE) {
+            address = open_at(profile, record.envelope);
+            row->event = BITS(record.first, RS_TRACE_EVENT_SHIFT, 2);
+            row->post_thread = BITS(record.first, RS_TRACE_POST_THREAD_SHIFT, POST_THREAD_BITS);
+            row->post_call = BITS(record.first, RS_TRACE_POST_CALL_SHIFT, POST_CALL_BITS);
+        } else {
+            call++;
+            address = *address_of_call(profile, stage, &record);
+            if (record.type == RS_TRACE_CALL)
+                continue;
+            row->event = record.type == RS_TRACE_CALL_SENT ? RS_MESSAGE_SENT : RS_MESSAGE_RECEIVED;
+            row->post_thread = thread->spool.number;
+            row->post_call = call;
+        }
+        row->rank = profile->header.rank;
+        row->thread = thread->spool.number;
+        row->call = call;
+        row->peer = address.peer;
+        row->tag = address.tag;
+        row->comm = address.comm;
+        row->bytes = address.bytes;
+        if (!stage_commit(stage))
+            break;
+        left--;
+    }
+    return !left;
+}
+
+static bool emit_readings(const struct rs_profile *profile, const struct rs_profile_thread *thread,
+                          struct stage *stage)
+{
+    struct walk walk = walk_begin(&thread->samples);
+
+    for (int64_t left = thread->readings; left; left--) {
+        const uint64_t *reading = next_reading(&walk, profile);
+        if (!reading)
+            return false;
+        int64_t time_ns = rs_instant_ns(&profile->scale, reading[0]);
+        for (size_t i = 0; i < thread->event_count; i++) {
+            ((struct rs_trace_counter_row *)stage->rows)[stage->count] =
+                (struct rs_trace_counter_row){.rank = profile->header.rank,
+                                              .thread = thread->spool.number,
+                                              .event = profile->event_numbers[thread->events[i]],
+                                              .time_ns = time_ns,
+                                              .value = (int64_t)reading[1 + thread->events[i]]};
+            if (!stage_commit(stage))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void emit_table(const struct rs_profile *profile, struct stage *stage,
+                       enum rs_table_id table,
+                       bool (*emit)(const struct rs_profile *, const struct rs_profile_thread *,
+                                    struct stage *))
+{
+    const struct rs_address none = rs_envelope_open(profile, RS_NO_ENVELOPE);
+
+    stage->table = table;
+    stage->room = rs_emitter_room(stage->emitter, table);
+    for (size_t i = 0; i < profile->thread_count && !stage->emitter->error; i++) {
+        for (size_t site = 0; site < profile->threads[i].sites; site++)
+            stage->latest[site] = none;
+        if (!emit(profile, &profile->threads[i], stage) && !stage->emitter->error)
+            stage->emitter->error = -EBADMSG; /* records were taken away since they were counted */
+    }
+    stage_flush(stage);
+}
+
+static void point_index(struct rs_profile *profile, const struct rs_emitter *emitter, int64_t shard)
+{
+    struct rs_trace_index_row *row = profile->rows.of[RS_TABLE_TRACE_INDEX].rows;
+    int64_t calls = emitter->next_row[RS_TABLE_TRACE_CALLS];
+    int64_t messages = emitter->next_row[RS_TABLE_TRACE_MESSAGES];
+    int64_t counters = emitter->next_row[RS_TABLE_TRACE_COUNTERS];
+
+    for (size_t left = profile->rows.of[RS_TABLE_TRACE_INDEX].count; left; left--, row++) {
+        row->shard = shard;
+        row->first_row = calls;
+        row->first_message = messages;
+        row->first_counter = counters;
+        calls += row->rows;
+        messages += row->messages;
+        counters += row->counters;
+    }
+}
+
+int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter, int64_t shard)
+{
+    size_t most_sites = 1;
+
+    if (!profile->rows.of[RS_TABLE_TRACE_INDEX].count)
+        return emitter->error;
+    for (size_t i = 0; i < profile->thread_count; i++)
+        most_sites = RS_MAX(most_sites, profile->threads[i].sites);
+    struct stage stage = {.emitter = emitter,
+                          .rows = rs_emitter_stage(emitter),
+                          .latest = calloc(most_sites, sizeof(struct rs_address))};
+
+    if (stage.rows && stage.latest) {
+        point_index(profile, emitter, shard);
+        emit_table(profile, &stage, RS_TABLE_TRACE_CALLS, emit_calls);
+        emit_table(profile, &stage, RS_TABLE_TRACE_MESSAGES, emit_messages);
+        emit_table(profile, &stage, RS_TABLE_TRACE_COUNTERS, emit_readings);
+    } else if (!emitter->error) {
+        emitter->error = -ENOMEM;
+    }
+    free(stage.latest);
+    return emitter->error;
+}
