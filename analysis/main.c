@@ -1,5 +1,6 @@
 /* The `rankscope` command: finds the subcommand and runs it. */
 #include "analysis/command.h"
+#include "analysis/recover/recover.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spelling.h"
 
@@ -11,6 +12,8 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"recover", rs_command_recover, "write the profile of a job that died, or is still running"},
+    {"spools", rs_command_recover, "list the spools that jobs have left, and remove old ones"},
     {NULL, NULL, NULL},
 };
 

@@ -1,2 +1,15 @@
 add_library(rs_h5types STATIC types.c)
 target_link_libraries(rs_h5types PUBLIC rs_tables rs::hdf5)
+
+add_executable(rankscope-write
+  convert.c jobs.c main.c output.c recover.c spools.c store.c summary.c symbols.c)
+target_link_libraries(rankscope-write PRIVATE rs_analysis rs_format rs_h5types rs::libdw m)
+rs_place(rankscope-write ${RS_LIBEXEC_DIR})
+
+include(CheckLibraryExists)
+check_library_exists(stdc++ __cxa_demangle "" RS_HAVE_DEMANGLER)
+add_feature_info(demangling RS_HAVE_DEMANGLER "readable C++ names at call sites (needs libstdc++)")
+if(RS_HAVE_DEMANGLER)
+  target_compile_definitions(rankscope-write PRIVATE RS_HAVE_DEMANGLER)
+  target_link_libraries(rankscope-write PRIVATE stdc++)
+endif()

@@ -1,0 +1,18 @@
+/* rankscope-write: the only process that writes HDF5, so that no application has to load ours. */
+#include <signal.h>
+
+#include "analysis/command.h"
+#include "hdf5out/commands.h"
+
+int main(int argc, char **argv)
+{
+    static const char *const names[] = {"deliver", "recover", "spools", NULL};
+    static int (*const commands[])(int, char **) = {rs_write_deliver, rs_write_recover,
+                                                    rs_write_spools};
+
+    if (argc < 2)
+        rs_fail("rankscope-write is run by the profiler and by `rankscope recover`");
+    /* A file size limit then fails a write, and the partial file is removed. */
+    signal(SIGXFSZ, SIG_IGN);
+    return commands[rs_choose("recover", "command", argv[1], names)](argc - 1, argv + 1);
+}

@@ -1,0 +1,168 @@
+/* Writes the file of one job, from its pack or its spools. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "hdf5out/commands.h"
+#include "hdf5out/convert.h"
+#include "hdf5out/jobs.h"
+#include "hdf5out/output.h"
+#include "runtime/base/say.h"
+#include "runtime/format/merge.h"
+
+static const char help[] =
+    "Usage: rankscope recover [-o FILE] [--job ID] [--remove] [PATH...]\n"
+    "\n"
+    "Writes the profile of a job that died, or a snapshot of one that is still running.\n"
+    "Each PATH is a job's spool directory, a directory of those, or a spool; give those of\n"
+    "all nodes. PATH can also be one pack that a job left. Without any, it is\n"
+    "$RANKSCOPE_SPOOL or your spool directory on this node. Prints the name of the file.\n"
+    "\n"
+    "  -o, --output FILE  the file, or a directory for it (.); never overwritten\n"
+    "  -j, --job ID       which job, if there are several; the start of its id will do\n"
+    "      --remove       remove the pack or the spools once the file is written\n";
+
+struct request {
+    const char *output, *job;
+    char **paths;
+    int path_count;
+    bool remove;
+    bool by_user; /* and not by the job itself, which speaks for itself and may hold its spools */
+};
+
+static bool is_spool(const char *path)
+{
+    struct rs_spool_identity identity;
+    const char *extension = strrchr(path, '.');
+    return (extension && !strcmp(extension, ".spool")) || rs_spool_identify(path, &identity) == 0;
+}
+
+static bool names_pack(const struct request *request)
+{
+    struct stat file;
+    return request->path_count == 1 && stat(request->paths[0], &file) == 0 &&
+           S_ISREG(file.st_mode) && !is_spool(request->paths[0]);
+}
+
+static char *convert_pack(const struct request *request)
+{
+    const char *path = request->paths[0];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        rs_fail("%s: %s", path, strerror(errno));
+    char *name = rs_convert(fd, path, request->output, request->by_user);
+    close(fd);
+    if (request->remove && unlink(path) != 0)
+        rs_say("cannot remove %s: %s", path, strerror(errno));
+    return name;
+}
+
+static const struct rs_job *choose_job(const struct rs_jobs *jobs, const struct request *request)
+{
+    if (!jobs->list.count && !request->path_count)
+        rs_fail("found no spools on this node; they stay on the nodes where the job ran");
+    if (!jobs->list.count)
+        rs_fail("found no spools in %s%s", request->paths[0],
+                request->path_count > 1 ? " or the other paths" : "");
+    if (request->job)
+        return rs_jobs_find(jobs, request->job);
+    if (jobs->list.count > 1) {
+        rs_jobs_print(jobs, stderr);
+        rs_fail("these are the spools of %zu jobs; choose one with --job ID", jobs->list.count);
+    }
+    return jobs->list.items;
+}
+
+/* The pack goes beside the output: the spools' file system may be full, and /tmp is often small. */
+static char *convert_job(const struct rs_job *job, const struct request *request)
+{
+    const struct rs_found_spool *first = job->spools.items;
+    if (!job->program)
+        rs_fail("%s: %s", first->path, rs_format_error(first->error));
+
+    const char **paths = RS_NEW(const char *, job->spools.count);
+    for (size_t i = 0; i < job->spools.count; i++)
+        paths[i] = job->spools.items[i].path;
+
+    char *wanted = rs_output_name(request->output, job->program, job->id);
+    int fd = rs_output_scratch(wanted);
+    struct rs_pack_file pack;
+    int result = rs_pack_begin(&pack, fd);
+    if (result >= 0)
+        result = rs_merge_spools(paths, job->spools.count, &pack.sink);
+    if (result >= 0)
+        result = rs_pack_end(&pack);
+    if (result < 0)
+        rs_fail("cannot write %s from %s: %s", wanted, first->path, rs_format_error(result));
+
+    char *name = rs_convert(fd, first->path, wanted, request->by_user);
+    close(fd);
+    free(wanted);
+    free(paths);
+    return name;
+}
+
+static char *convert_spools(const struct request *request)
+{
+    struct rs_jobs jobs = {0};
+
+    rs_jobs_add_arguments(&jobs, request->paths, request->path_count);
+    const struct rs_job *job = choose_job(&jobs, request);
+    char *name = convert_job(job, request);
+
+    if (job->live && request->by_user)
+        rs_say("job %s is still running: this is a snapshot, and its spools stay", job->id);
+    else if (request->remove)
+        rs_job_remove(job, true);
+    rs_jobs_free(&jobs);
+    return name;
+}
+
+static int carry_out(const struct request *request)
+{
+    char *name = names_pack(request) ? convert_pack(request) : convert_spools(request);
+
+    puts(name);
+    free(name);
+    return RS_EXIT_OK;
+}
+
+int rs_write_deliver(int argc, char **argv)
+{
+    if (argc != 3)
+        rs_fail("usage: rankscope-write deliver INPUT OUTPUT");
+    return carry_out(
+        &(struct request){.paths = &argv[1], .path_count = 1, .output = argv[2], .remove = true});
+}
+
+int rs_write_recover(int argc, char **argv)
+{
+    enum { REMOVE = 256 };
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"job", required_argument, NULL, 'j'},
+        {"remove", no_argument, NULL, REMOVE},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct request request = {.output = ".", .by_user = true};
+
+    for (int option; (option = rs_next_option(argc, argv, "o:j:h", options)) != -1;) {
+        if (option == 'h') {
+            fputs(help, stdout);
+            return RS_EXIT_OK;
+        }
+        if (option == 'o')
+            request.output = optarg;
+        else if (option == 'j')
+            request.job = optarg;
+        else
+            request.remove = true;
+    }
+    if (!*request.output)
+        rs_fail_usage(argv[0], "--output needs a value");
+    request.paths = argv + optind;
+    request.path_count = argc - optind;
+    return carry_out(&request);
+}

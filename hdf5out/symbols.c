@@ -1,0 +1,196 @@
+/* Resolves call sites with libdw. */
+#include "hdf5out/symbols.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "runtime/base/base.h"
+
+/* A stretch of code and its compilation unit. */
+struct range {
+    Dwarf_Addr start, end;
+    Dwarf_Die unit;
+};
+
+struct rs_module {
+    Dwfl *session;
+    Dwfl_Module *elf;
+    Dwarf_Addr bias;      /* of addresses in the debug information */
+    struct range *ranges; /* sorted */
+    size_t range_count, range_capacity;
+};
+
+static char *demangle(const char *name)
+{
+#ifdef RS_HAVE_DEMANGLER
+    char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
+
+    /* Without the prefix, a C function called `f` would be taken for the type float. */
+    char *plain = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    if (plain)
+        return plain;
+#endif
+    return strdup(name);
+}
+
+static bool has_build_id(Dwfl_Module *elf, const char *expected)
+{
+    const unsigned char *bytes;
+    GElf_Addr address;
+    int size = dwfl_module_build_id(elf, &bytes, &address);
+
+    for (int i = 0; i < size; i++, expected += 2) {
+        char digits[3];
+        snprintf(digits, sizeof digits, "%02x", bytes[i]);
+        if (strncmp(digits, expected, 2) != 0)
+            return false;
+    }
+    return !*expected;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static int compare_address(const void *key, const void *item)
+{
+    const Dwarf_Addr *address = key;
+    const struct range *range = item;
+    return (*address >= range->end) - (*address < range->start);
+}
+
+/* libdw's own lookup needs .debug_aranges, which Clang and the compilers built on it leave out. */
+static int index_units(struct rs_module *module)
+{
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module->elf, unit, &module->bias));) {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
+            if (start == 0 || start >= end) /* code that the linker dropped */
+                continue;
+            if (rs_reserve(&module->ranges, &module->range_capacity, module->range_count + 1,
+                           sizeof *module->ranges))
+                return -ENOMEM;
+            module->ranges[module->range_count++] = (struct range){start, end, *unit};
+        }
+    }
+    if (module->ranges)
+        qsort(module->ranges, module->range_count, sizeof *module->ranges, compare_ranges);
+    return 0;
+}
+
+static int load(struct rs_module *module, const char *path, const char *build_id)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+
+    /* With this set, libdw would ask a server for whatever it misses. */
+    unsetenv("DEBUGINFOD_URLS");
+    module->session = dwfl_begin(&callbacks);
+    if (!module->session)
+        return -ENOMEM;
+
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    module->elf = dwfl_report_elf(module->session, path, path, fd, 0, true);
+    if (!module->elf) {
+        close(fd);
+        return -ENOEXEC;
+    }
+    dwfl_report_end(module->session, NULL, NULL);
+    if (*build_id && !has_build_id(module->elf, build_id))
+        return -ESTALE;
+    return index_units(module);
+}
+
+int rs_module_open(struct rs_module **module, const char *path, const char *build_id)
+{
+    *module = calloc(1, sizeof **module);
+    if (!*module)
+        return -ENOMEM;
+
+    int error = load(*module, path, build_id);
+    if (error) {
+        rs_module_close(*module);
+        *module = NULL;
+    }
+    return error;
+}
+
+void rs_module_close(struct rs_module *module)
+{
+    if (!module)
+        return;
+    dwfl_end(module->session);
+    free(module->ranges);
+    free(module);
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* The line lies in the innermost inlined function, so that is the one to name. */
+static const char *inlined_function(Dwarf_Die *unit, Dwarf_Addr address)
+{
+    Dwarf_Die *scopes = NULL;
+    const char *name = NULL;
+    int count = dwarf_getscopes(unit, address, &scopes);
+
+    for (int i = 0; i < count && !name && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++)
+        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine) {
+            name = text_attribute(&scopes[i], DW_AT_linkage_name);
+            name = name ? name : text_attribute(&scopes[i], DW_AT_name);
+        }
+    free(scopes);
+    return name;
+}
+
+/* In a stripped module the nearest symbol is often another function's, so its size must agree. */
+static const char *enclosing_symbol(Dwfl_Module *elf, Dwarf_Addr address)
+{
+    GElf_Off offset;
+    GElf_Sym symbol;
+    const char *name = dwfl_module_addrinfo(elf, address, &offset, &symbol, NULL, NULL, NULL);
+    return name && offset < symbol.st_size ? name : NULL;
+}
+
+static void find_line(struct rs_source *source, Dwarf_Die *unit, Dwarf_Addr address)
+{
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    const char *file = dwarf_linesrc(line, NULL, NULL);
+    const char *directory = text_attribute(unit, DW_AT_comp_dir);
+
+    if (!file || dwarf_lineno(line, &source->line) != 0)
+        return;
+    if (file[0] == '/' || !directory || directory[0] != '/')
+        source->file = strdup(file);
+    else if (asprintf(&source->file, "%s/%s", directory, file) < 0)
+        source->file = NULL;
+}
+
+struct rs_source rs_module_resolve(struct rs_module *module, uint64_t offset)
+{
+    struct rs_source source = {0};
+    const char *name = NULL;
+
+    /* The return address itself may belong to the next line, or to the next function. */
+    Dwarf_Addr call = offset - 1, address = call - module->bias;
+    struct range *range = module->ranges ? bsearch(&address, module->ranges, module->range_count,
+                                                   sizeof *range, compare_address)
+                                         : NULL;
+    if (range) {
+        find_line(&source, &range->unit, address);
+        name = inlined_function(&range->unit, address);
+    }
+    name = name ? name : enclosing_symbol(module->elf, call);
+    source.symbol = name ? demangle(name) : NULL;
+    return source;
+}

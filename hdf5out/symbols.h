@@ -1,0 +1,27 @@
+/* From a return address in a module to the function and source line of the call. */
+#ifndef RS_SYMBOLS_H
+#define RS_SYMBOLS_H
+
+#include <stdint.h>
+
+struct rs_module;
+
+/* Both texts are the caller's to free, and NULL when unknown. */
+struct rs_source {
+    char *symbol, *file;
+    int line;
+};
+
+/*
+ * Opens the program or library at `path`, and its separate debug file if it has one. `build_id` is
+ * the one that the job saw, in hexadecimal, or empty. Returns 0, -ESTALE if the file now has
+ * another, or what kept it from being read.
+ */
+int rs_module_open(struct rs_module **module, const char *path, const char *build_id);
+
+/* `offset` is that of the return address from the module's load bias. */
+struct rs_source rs_module_resolve(struct rs_module *module, uint64_t offset);
+
+void rs_module_close(struct rs_module *module);
+
+#endif
