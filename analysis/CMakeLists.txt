@@ -7,3 +7,4 @@ rs_place(rankscope ${RS_BIN_DIR})
 
 # A command in a folder of its own adds to the target rankscope.
 add_subdirectory(recover)
+add_subdirectory(python)

@@ -1,0 +1,331 @@
+"""One profile: its tables with names joined in, and slices of its trace."""
+
+from __future__ import annotations
+
+import bisect
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import h5py
+import numpy as np
+import pandas as pd
+
+SCHEMA_VERSION = 1
+MAX_MATRIX_SIDE = 8192  # 512 MiB of cells
+MESSAGE_EVENTS = ["sent", "received", "send done", "cancelled"]
+
+
+class ProfileError(Exception):
+    """The file is not a profile that can be read, or a part of it is missing."""
+
+
+class Profile:
+    """A profile on disk. As a context manager it closes the file at the end."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self._file = _open_hdf5(self.path)
+        self.attributes: dict[str, Any] = {
+            name: _plain(value) for name, value in self._file.attrs.items()
+        }
+        version = self.attributes.get("schema_version")
+        if self.attributes.get("format") != "rankscope":
+            self.close()
+            raise ProfileError(f"{self.path} is HDF5, but not a Rankscope profile")
+        if version != SCHEMA_VERSION:
+            self.close()
+            raise ProfileError(
+                f"{self.path} has schema version {version}; this package reads {SCHEMA_VERSION}"
+            )
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Profile:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        state = "" if self.complete else ", incomplete"
+        return f"<rankscope.Profile {self.path.name}: {self.size} ranks{state}>"
+
+    @property
+    def complete(self) -> bool:
+        """False for a job that died or was still running."""
+        return bool(self.attributes["complete"])
+
+    @property
+    def size(self) -> int:
+        """The size of MPI_COMM_WORLD, which includes ranks that left no data."""
+        return int(self.attributes["ranks"])
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Any table as it is stored, with strings decoded and nothing joined in."""
+        return _frame(self._dataset(self._file, name)[:])
+
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        return self.table("nodes")
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """With `host`, and `compute_ns`: the time outside MPI."""
+        ranks = self.table("ranks").join(self.nodes["host"], on="node")
+        return ranks.assign(compute_ns=ranks["wall_ns"] - ranks["mpi_ns"])
+
+    @cached_property
+    def threads(self) -> pd.DataFrame:
+        """With `host`."""
+        return self.table("threads").join(self.ranks.set_index("rank")["host"], on="rank")
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """With `location`: the source line, else the symbol, else the module and offset."""
+        sites = self.table("sites")
+        return sites.assign(location=[_location(site) for site in sites.itertuples()])
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        return self._with_sites(self.table("calls"))
+
+    @cached_property
+    def call_summary(self) -> pd.DataFrame:
+        return self._with_sites(self.table("summary/calls"))
+
+    @cached_property
+    def messages(self) -> pd.DataFrame:
+        return self.table("messages")
+
+    @cached_property
+    def message_sizes(self) -> pd.DataFrame:
+        return self._with_sites(self.table("message_sizes"))
+
+    @cached_property
+    def communicators(self) -> pd.DataFrame:
+        return self.table("communicators")
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return self.table("events")
+
+    @cached_property
+    def counters(self) -> pd.DataFrame:
+        """With `estimated`, true where the event ran part of the time and was scaled."""
+        counters = self._with_events(self.table("counters"))
+        return counters.assign(estimated=counters["running_ns"] < counters["enabled_ns"])
+
+    @cached_property
+    def counter_summary(self) -> pd.DataFrame:
+        return self._with_events(self.table("summary/counters"))
+
+    @cached_property
+    def regions(self) -> pd.DataFrame:
+        """With `path`: the names from the outermost region down, joined by slashes."""
+        regions = self.table("regions")
+        paths: dict[int, str] = {}
+        for row, (name, parent) in enumerate(zip(regions["name"], regions["parent"])):
+            paths[row] = f"{paths[parent]}/{name}" if parent in paths else name
+        return regions.assign(path=list(paths.values()))
+
+    @cached_property
+    def region_counters(self) -> pd.DataFrame:
+        counters = self.table("region_counters").join(self.regions["path"], on="region")
+        return self._with_events(counters)
+
+    @cached_property
+    def pending(self) -> pd.DataFrame:
+        return self.table("pending").join(self.sites[["function", "location"]], on="site")
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        return self.table("diagnostics")
+
+    @cached_property
+    def trace_index(self) -> pd.DataFrame:
+        """One row per traced thread; `cut_ns` is -1 where its trace is whole."""
+        return self.table("trace/index")
+
+    def matrix(self, value: Literal["bytes", "count"] = "bytes", block: int = 1) -> pd.DataFrame:
+        """Point-to-point traffic, senders down and receivers across, `block` ranks to a cell."""
+        if block < 1:
+            raise ValueError("block is a number of ranks, at least 1")
+        firsts = range(0, self.size, block)
+        if len(firsts) > MAX_MATRIX_SIDE:
+            least = -(-self.size // MAX_MATRIX_SIDE)
+            raise ValueError(
+                f"a dense matrix of {self.size} ranks is too large: "
+                f"pass block={least} or more, or use the sparse table `messages`"
+            )
+        pairs = self.messages.query("src >= 0 and dst >= 0")
+        cells = np.zeros((len(firsts), len(firsts)), np.int64)
+        np.add.at(cells, (pairs["src"] // block, pairs["dst"] // block), pairs[value].to_numpy())
+        return pd.DataFrame(cells, pd.Index(firsts, name="src"), pd.Index(firsts, name="dst"))
+
+    def trace(
+        self,
+        rank: int | Iterable[int] | None = None,
+        thread: int | None = None,
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+    ) -> pd.DataFrame:
+        """The traced calls that overlap [start_ns, end_ns). Only those rows are read.
+
+        `call` numbers a thread's calls from 0, as `trace_messages` refers to them.
+        """
+        parts, numbers = [], [np.arange(0)]
+        for entry, rows in self._threads("trace/calls", rank, thread):
+            first, last = _window(rows, "start_ns", entry.first_row, entry.rows, start_ns, end_ns)
+            if start_ns is not None and first > entry.first_row:
+                before = rows[first - 1]
+                first -= int(before["start_ns"] + before["duration_ns"] > start_ns)
+            parts.append(rows[first:last])
+            numbers.append(np.arange(first, last) - entry.first_row)
+        calls = self._gather("trace/calls", parts).assign(call=np.concatenate(numbers))
+        return self._with_sites(calls)
+
+    def trace_messages(
+        self, rank: int | Iterable[int] | None = None, thread: int | None = None
+    ) -> pd.DataFrame:
+        """What the traced calls sent and received, with `event` in words."""
+        parts = [
+            rows[entry.first_message : entry.first_message + entry.messages]
+            for entry, rows in self._threads("trace/messages", rank, thread)
+        ]
+        messages = self._gather("trace/messages", parts)
+        return messages.assign(event=pd.Categorical.from_codes(messages["event"], MESSAGE_EVENTS))
+
+    def trace_counters(
+        self,
+        rank: int | Iterable[int] | None = None,
+        thread: int | None = None,
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+    ) -> pd.DataFrame:
+        """The counter samples in [start_ns, end_ns): unscaled counts since each thread began."""
+        parts = []
+        for entry, rows in self._threads("trace/counters", rank, thread):
+            first, last = _window(
+                rows, "time_ns", entry.first_counter, entry.counters, start_ns, end_ns
+            )
+            parts.append(rows[first:last])
+        return self._with_events(self._gather("trace/counters", parts))
+
+    def report(self) -> dict[str, Any]:
+        """What `rankscope report --json` says: efficiencies, wait states and findings."""
+        done = subprocess.run(
+            [_command(), "report", "--json", self.path], capture_output=True, check=False
+        )
+        if done.returncode != 0:
+            raise ProfileError(done.stderr.decode(errors="replace").strip())
+        report: dict[str, Any] = json.loads(done.stdout)
+        return report
+
+    def _with_sites(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.join(self.sites[["function", "kind", "location"]], on="site")
+
+    def _with_events(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.join(self.events[["name", "unit"]], on="event")
+
+    def _dataset(self, file: h5py.File, name: str) -> h5py.Dataset:
+        if not file:
+            raise ValueError(f"{self.path} has been closed")
+        if not isinstance(file.get(name), h5py.Dataset):
+            raise ProfileError(f"{file.filename} has no table {name!r}")
+        return file[name]
+
+    def _threads(
+        self, table: str, rank: int | Iterable[int] | None, thread: int | None
+    ) -> Iterator[tuple[Any, h5py.Dataset]]:
+        """Each chosen thread's index entry, and its table. One shard is open at a time."""
+        index = self.trace_index
+        if rank is not None:
+            index = index[index["rank"].isin(rank if isinstance(rank, Iterable) else [rank])]
+        if thread is not None:
+            index = index[index["thread"] == thread]
+        shards = self.table("trace/shards")["file"]
+        for _, run in index.groupby((index["shard"].diff() != 0).cumsum()):
+            shard = run["shard"].iloc[0]
+            path = self.path if shard < 0 else self.path.with_name(shards[shard])
+            if not path.exists():
+                raise ProfileError(f"the trace shard {path} is missing; keep it beside the profile")
+            with _open_hdf5(path) as file:
+                rows = self._dataset(file, table)
+                yield from ((entry, rows) for entry in run.itertuples())
+
+    def _gather(self, table: str, parts: list[Any]) -> pd.DataFrame:
+        return _frame(np.concatenate(parts) if parts else self._dataset(self._file, table)[:0])
+
+
+class _Column:
+    """A column of a table on disk, as the sequence that `bisect` searches."""
+
+    def __init__(self, rows: h5py.Dataset, name: str) -> None:
+        self.rows, self.name = rows, name
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, row: int) -> int:
+        return int(self.rows[row][self.name])
+
+
+def _window(
+    rows: h5py.Dataset, column: str, first: int, count: int, start: int | None, end: int | None
+) -> tuple[int, int]:
+    """Of `count` rows from `first`, the range in which the sorted column is in [start, end)."""
+    times: Any = _Column(rows, column)
+    last = first + count
+    if end is not None:
+        last = bisect.bisect_left(times, end, first, last)
+    if start is not None:
+        first = bisect.bisect_left(times, start, first, last)
+    return first, last
+
+
+def _open_hdf5(path: Path) -> h5py.File:
+    path.open("rb").close()  # the system's own words for a file that cannot be opened
+    try:
+        # Profiles never change once written, and parallel file systems often refuse locks.
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        raise ProfileError(f"{path} is not an HDF5 file, or is damaged: {error}") from error
+
+
+def _plain(value: Any) -> Any:
+    """A Python number or a valid string; bytes that are not UTF-8 become U+FFFD."""
+    if isinstance(value, str):
+        value = value.encode(errors="surrogateescape")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _frame(rows: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(rows)
+    for name in rows.dtype.names:
+        if rows.dtype[name].kind == "O":
+            frame[name] = frame[name].map(_plain)
+    return frame
+
+
+def _location(site: Any) -> str:
+    if site.file:
+        return f"{os.path.basename(site.file)}:{site.line}"
+    return str(site.symbol) or f"{os.path.basename(site.module)}+{site.offset:#x}"
+
+
+def _command() -> str:
+    """The command of this installation (PREFIX/lib/pythonX.Y/site-packages), else of PATH."""
+    beside = os.path.abspath(os.path.join(__file__, "../../../../../bin"))
+    command = shutil.which("rankscope", path=beside) or shutil.which("rankscope")
+    if not command:
+        raise ProfileError("the report needs the command `rankscope`, which is not on PATH")
+    return command

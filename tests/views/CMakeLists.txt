@@ -1,0 +1,3 @@
+if(RANKSCOPE_PYTHON)
+  rs_python_test(python)
+endif()
