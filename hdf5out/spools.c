@@ -31,10 +31,14 @@ static double parse_age(const char *command, const char *text)
     bool valid = unit != text && number >= 0;
 
     unit += strspn(unit, " ");
-    if (valid && number == 0 && !*unit)
+    size_t length = strcspn(unit, " ");
+    if (valid && number == 0 && !length)
         return 0;
-    for (size_t i = 0; valid && *unit && i < RS_COUNT(units); i++)
-        if (strncasecmp(unit, units[i].name, strlen(unit)) == 0)
+    /* A lone M could be meant as months. */
+    valid = valid && length > (strchr("mM", *unit) != NULL) &&
+            !unit[length + strspn(unit + length, " ")];
+    for (size_t i = 0; valid && i < RS_COUNT(units); i++)
+        if (strncasecmp(unit, units[i].name, length) == 0)
             return number * units[i].seconds;
     rs_fail_usage(command, "\"%s\" is no age; write it with a unit, as in 30min, 12h or 7d", text);
 }

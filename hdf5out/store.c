@@ -4,7 +4,6 @@
  */
 #include "hdf5out/store.h"
 
-#include <iconv.h>
 #include <time.h>
 
 #include "analysis/command.h"
@@ -15,7 +14,6 @@ enum { CHUNK_CACHE_BYTES = 4 << 20, CHUNK_CACHE_SLOTS = 101 };
 struct rs_store {
     const char *name;
     hid_t file, text_type;
-    iconv_t utf8;
     struct rs_codec codec;
 
     /* The table that is being written. */
@@ -38,17 +36,9 @@ static hid_t check(const struct rs_store *store, hid_t result)
 }
 
 /* A valid copy. Paths can be in any encoding, and the kernel cuts a thread's name anywhere. */
-static char *as_utf8(const struct rs_store *store, const char *text)
+static char *as_utf8(const char *text)
 {
-    char *copy = rs_need(strdup(text)), *in = copy;
-
-    for (size_t left = strlen(copy); left;) {
-        char wide[1024], *out = wide;
-        size_t room = sizeof wide;
-        if (iconv(store->utf8, &in, &left, &out, &room) == (size_t)-1 && errno != E2BIG)
-            *in = '?';
-    }
-    return copy;
+    return rs_mend_utf8(rs_need(strdup(text)));
 }
 
 static void put_attribute(struct rs_store *store, const char *name, hid_t type, const void *value)
@@ -63,7 +53,7 @@ static void put_attribute(struct rs_store *store, const char *name, hid_t type, 
 
 static void put_text(struct rs_store *store, const char *name, const char *text)
 {
-    char *valid = as_utf8(store, text);
+    char *valid = as_utf8(text);
 
     put_attribute(store, name, store->text_type, &valid);
     free(valid);
@@ -91,6 +81,7 @@ static void put_attributes(struct rs_store *store, const struct rs_job_row *job)
     put_number(store, "started_ns", job->started_ns);
     put_number(store, "ranks", job->ranks);
     put_number(store, "recorded", job->recorded);
+    put_number(store, "finalized", job->finalized);
     put_number(store, "complete", job->complete);
     put_number(store, "shard", job->shard);
 }
@@ -113,9 +104,6 @@ struct rs_store *rs_store_create(const char *path, const char *name, const struc
     start_library();
     store->name = name;
     store->text_type = check(store, rs_h5_column_type(RS_TEXT));
-    store->utf8 = iconv_open("WCHAR_T", "UTF-8");
-    if (store->utf8 == (iconv_t)-1)
-        rs_fail("iconv_open: %s", strerror(errno));
 
     hid_t access = check(store, H5Pcreate(H5P_FILE_ACCESS));
     check(store, H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
@@ -166,7 +154,7 @@ bool rs_store_add_chunk(struct rs_store *store, const struct rs_block *block)
 
 /* Applies `change` to every text in some rows of the gathered chunk. */
 static void map_texts(struct rs_store *store, size_t first, size_t count,
-                      char *(*change)(const struct rs_store *store, const char *text))
+                      char *(*change)(const char *text))
 {
     const struct rs_table *table = &rs_tables[store->id];
 
@@ -174,13 +162,12 @@ static void map_texts(struct rs_store *store, size_t first, size_t count,
         for (size_t row = first; table->columns[i].type == RS_TEXT && row < first + count; row++) {
             char **text =
                 (char **)(store->chunk + row * table->row_size + table->columns[i].offset);
-            *text = change(store, *text);
+            *text = change(*text);
         }
 }
 
-static char *release(const struct rs_store *store, const char *text)
+static char *release(const char *text)
 {
-    (void)store;
     free((char *)text);
     return NULL;
 }
@@ -257,7 +244,6 @@ void rs_store_close(struct rs_store *store)
 {
     H5Tclose(store->text_type);
     check(store, H5Fclose(store->file));
-    iconv_close(store->utf8);
     rs_codec_free(&store->codec);
     free(store);
 }

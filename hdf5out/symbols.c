@@ -140,9 +140,12 @@ static const char *text_attribute(Dwarf_Die *die, unsigned name)
 /* The line lies in the innermost inlined function, so that is the one to name. */
 static const char *inlined_function(Dwarf_Die *unit, Dwarf_Addr address)
 {
-    Dwarf_Die *scopes = NULL;
+    Dwarf_Die *scopes = NULL, split = {0};
     const char *name = NULL;
-    int count = dwarf_getscopes(unit, address, &scopes);
+
+    /* Under -gsplit-dwarf the functions are in a .dwo file. */
+    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    int count = dwarf_getscopes(split.addr ? &split : unit, address, &scopes);
 
     for (int i = 0; i < count && !name && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++)
         if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine) {

@@ -1,4 +1,4 @@
-/* Turns the descriptions of tables into HDF5 types. */
+/* The HDF5 types of rows and columns, and the texts that they may hold. */
 #include "hdf5out/types.h"
 
 static hid_t text_type(void)
@@ -35,4 +35,33 @@ hid_t rs_h5_row_type(const struct rs_table *table)
         H5Tclose(type);
     }
     return row;
+}
+
+/* 0 for what is no character. glibc's converters would let through values past U+10FFFF. */
+static int character_size(const unsigned char *bytes)
+{
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    int size = __builtin_clz(~((uint32_t)bytes[0] << 24));
+    uint32_t value = bytes[0] & (0x7f >> size);
+
+    if (size < 2 || size > 4)
+        return size == 0;
+    for (int i = 1; i < size; i++) {
+        if (bytes[i] >> 6 != 2)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = value >= 0xd800 && value <= 0xdfff;
+    return value >= smallest[size] && value <= 0x10ffff && !surrogate ? size : 0;
+}
+
+char *rs_mend_utf8(char *text)
+{
+    for (char *at = text; *at;) {
+        int size = character_size((unsigned char *)at);
+        if (!size)
+            *at = '?';
+        at += size;
+    }
+    return text;
 }

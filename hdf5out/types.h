@@ -13,4 +13,7 @@
 hid_t rs_h5_column_type(enum rs_column_type type);
 hid_t rs_h5_row_type(const struct rs_table *table);
 
+/* Replaces each byte that is not part of a UTF-8 character by a question mark. Returns `text`. */
+char *rs_mend_utf8(char *text);
+
 #endif

@@ -1,0 +1,134 @@
+"""Writes packs and spools from their specifications, without the product's code, and runs it."""
+
+import os
+import struct
+import subprocess
+import zlib
+from pathlib import Path
+
+import h5py
+import numpy as np
+from build_profile import DTYPES, TEXT
+
+BUILD = Path(os.environ["RANKSCOPE_BUILD"])
+WRITER = BUILD / "libexec/rankscope/rankscope-write"
+CHUNK_ROWS = 8192
+STARTED_NS = 1_700_000_000_123_456_789
+
+# In the order of their numbers.
+PACKED_TABLES = """job nodes topologies sites events ranks threads calls messages receipts
+    message_sizes communicators members counters regions region_counters pending diagnostics
+    trace/shards trace/index trace/calls trace/messages trace/counters""".split()  # noqa: SIM905
+JOB = np.dtype(
+    [(name, TEXT) for name in ("id", "program", "command", "mpi_library")]
+    + [("started_ns", "<i8")]
+    + [(name, "<i4") for name in ("ranks", "recorded", "finalized", "complete")]
+    + [("shard", "<i8")]
+)
+
+
+def rows(table, count=1, /, **columns):
+    """Rows of a table. Columns that are not given are 0 or empty."""
+    result = np.zeros(count, JOB if table == "job" else DTYPES[table])
+    for name in result.dtype.names:
+        result[name] = columns.pop(name, b"" if result.dtype[name] == TEXT else 0)
+    assert not columns
+    return result
+
+
+def frame(table, first_row, count=0, text_size=0, payload=b""):
+    head = struct.pack(
+        "<IIqIII", table, count, first_row, text_size, len(payload), zlib.crc32(payload)
+    )
+    return head + struct.pack("<I", zlib.crc32(head)) + payload
+
+
+def block(table, first_row, part):
+    names = part.dtype.names
+    texts = [name for name in names if part.dtype[name] == TEXT]
+    plain = np.zeros(len(part), [(n, "<u8" if n in texts else part.dtype[n]) for n in names])
+    for name in set(names) - set(texts):
+        plain[name] = part[name]
+    text = b"".join(row[name] + b"\0" for row in (part if texts else []) for name in texts)
+    planes = plain.view(np.uint8).reshape(len(part), -1).T.tobytes()
+    payload = zlib.compress(planes + text, 1)
+    return frame(PACKED_TABLES.index(table), first_row, len(part), len(text), payload)
+
+
+def write_pack(path, tables, cuts=(), **job):
+    """Blocks end at chunk boundaries and at `cuts`, and are stored last first."""
+    job = {"id": b"abc", "program": b"app", "started_ns": STARTED_NS, "ranks": 1, **job}
+    frames = []
+    for table, content in {"job": rows("job", **job), **tables}.items():
+        starts = sorted(
+            {*range(0, len(content), CHUNK_ROWS), *(c for c in cuts if c < len(content))}
+        )
+        for start, end in zip(starts, [*starts[1:], len(content)]):
+            frames.append(block(table, start, content[start:end]))
+    data = b"RSPACK\0\0" + struct.pack("<II", 1, CHUNK_ROWS) + b"".join(reversed(frames))
+    path.write_bytes(data + frame(255, len(data)))
+    return path
+
+
+def write_spool(root, job, rank, ranks, finalized=False, program="app", version=1):
+    """A rank whose one thread made 10 + rank calls of MPI_Barrier. A tick is a nanosecond."""
+    header = struct.Struct("<8sIIiiiI64sQ 11Q 6q II 6q 6Qq")
+    data = bytearray(header.size)
+
+    def add(content):
+        data.extend(content + bytes(-len(content) % 8))
+        return len(data) - len(content) - -len(content) % 8
+
+    def text(value):
+        return add(value.encode() + b"\0")
+
+    names = (text("MPI_Barrier"), text("barrier"), 0, 0)
+    count = 10 + rank
+    site = add(struct.pack("<16Q", 0, *names, 0, 0, 1, count, count * 5, 5, 5, 0, 0, 0, 0))
+    thread = add(
+        struct.pack("<QII5Q", 0, 0, 1, 2000, 2005, 2**64 - 1, 0, count * 5)
+        + struct.pack("<9i20s", 0, 100 + rank, 0, *[0] * 6, b"main")
+        + struct.pack("<12Q", 0, 1100, 2005, 0, 0, 0, 0, site, 0, 0, 0, 0)
+    )
+    texts = (text(f"node{rank // 2}"), text(program), text(f"./{program}"), text("Some MPI"))
+    header.pack_into(
+        data,
+        0,
+        *(b"RSSPOOL", version, finalized, rank, ranks, 100 + rank, 0, job.encode(), len(data)),
+        *(*texts, 0, 0, thread, 0, 0, 0, 0),
+        *(1000, 1000, 9000, 9000, 0, 0, 0, 1),
+        *(1000, STARTED_NS, 0, 0, 0, 0),
+        *(1000, 1100, 3000 if finalized else 0, 0, 0, 0, 0),
+    )
+    path = root / f"job-{job}" / f"rank-{rank}.spool"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return path
+
+
+def run(*command, status=0, **options):
+    result = subprocess.run(command, capture_output=True, text=True, timeout=100, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def deliver(source, output, **options):
+    return run(WRITER, "deliver", source, output, **options)
+
+
+def rankscope(*arguments, **options):
+    return run(BUILD / "bin/rankscope", *arguments, **options)
+
+
+def read(path, table):
+    with h5py.File(path) as file:
+        return file[table][:]
+
+
+def attributes(path):
+    with h5py.File(path) as file:
+        return dict(file.attrs)
+
+
+def names_in(directory):
+    return sorted(os.listdir(directory))
