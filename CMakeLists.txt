@@ -14,6 +14,7 @@ add_subdirectory(topology)
 add_subdirectory(pmpi)
 add_subdirectory(hdf5out)
 add_subdirectory(analysis)
+add_subdirectory(packaging)
 
 if(RANKSCOPE_TESTS)
   enable_testing()

@@ -1,0 +1,1 @@
+rs_python_test(install)
