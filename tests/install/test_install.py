@@ -65,7 +65,8 @@ def test_cmake_finds_the_package(prefix, tmp_path):
         find_package(Rankscope 0.1 REQUIRED)
         add_executable(client client.c)
         target_link_libraries(client PRIVATE Rankscope::papi)
-        file(GENERATE OUTPUT paths CONTENT "$<TARGET_FILE:Rankscope::rankscope> ${Rankscope_PRELOAD}")
+        file(GENERATE OUTPUT paths
+             CONTENT "$<TARGET_FILE:Rankscope::rankscope> ${Rankscope_PRELOAD}")
     """)
     run("cmake", "-S", tmp_path, "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path / "b")
