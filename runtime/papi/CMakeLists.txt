@@ -1,8 +1,15 @@
 # rs_papi is the core, linked privately into our own programs; papi is the same code as libpapi.
 
-add_library(rs_papi STATIC errors.c)
+add_library(rs_papi STATIC
+  choose.c compat.c counting.c errors.c eventset.c library.c membership.c monitor.c options.c
+  sampling.c threads.c
+  components/component.c components/cpu.c components/libpfm.c components/powercap.c
+  components/sysfs.c components/uncore.c
+  counters/counters.c counters/perf.c counters/user_read.c
+  events/events.c events/mappings.c events/natives.c events/preset_names.c events/presets.c
+  events/queries.c events/recipe.c events/user_events.c)
 target_include_directories(rs_papi PUBLIC include)
-target_link_libraries(rs_papi PUBLIC rs_base PRIVATE rs::libpfm4 Threads::Threads)
+target_link_libraries(rs_papi PUBLIC rs_base PRIVATE rs::libpfm4 Threads::Threads rt)
 # An application's own PAPI calls must never bind to our private copy, nor ours to its libpapi.
 target_link_options(rs_papi INTERFACE LINKER:--exclude-libs,$<TARGET_FILE_NAME:rs_papi>)
 
@@ -10,7 +17,7 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/libpapi.map)
 add_library(papi SHARED $<TARGET_OBJECTS:rs_papi>)
 target_link_libraries(papi PRIVATE rs_papi)
 target_include_directories(papi INTERFACE include)
-# nodelete: threads that end after a dlclose still run our destructor.
+# nodelete: an overflow signal may arrive after a dlclose.
 target_link_options(papi PRIVATE LINKER:--version-script,${exports},-Bsymbolic,-z,nodelete)
 set_target_properties(papi PROPERTIES SOVERSION 7.1 LINK_DEPENDS ${exports})
 rs_place(papi ${RS_PRIVATE_LIB_DIR})

@@ -32,4 +32,43 @@ void rs_papi_set_level(int level);
 /* Changes with every PAPI_shutdown, which voids the eventsets that were made before it. */
 unsigned rs_papi_generation(void);
 
+/* PAPI_get_event_info in the layout of our papi.h, whichever version the program asked for. */
+int rs_papi_event_info(int code, PAPI_event_info_t *info);
+
+/* Whether the library is initialised. */
+bool rs_papi_ready(void);
+
+/*
+ * The one lock, which guards the catalogue of events and the lists of threads and eventsets. It is
+ * recursive, as events are defined through other events. Starting, reading and stopping go without.
+ */
+void rs_papi_lock(void);
+void rs_papi_unlock(void);
+
+/* The calling thread's kernel id, without a system call. */
+pid_t rs_papi_tid(void);
+
+/* Differs between a process and its forked child. */
+extern unsigned rs_papi_forks;
+
+/* Delivers overflows. Its handler is installed only once a program asks for them. */
+#define RS_OVERFLOW_SIGNAL (SIGRTMIN + 2)
+
+/* How many bytes of `text` are the mark that some editors put at the start of a file. */
+static inline size_t rs_bom_length(const char *text, size_t size)
+{
+    return size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+}
+
+/* Copies text into a char array, cut to fit. */
+#define RS_SET_TEXT(array, text) rs_copy_text(array, sizeof(array), text)
+
+static inline void rs_copy_text(char *to, size_t size, const char *text)
+{
+    size_t length = text ? strnlen(text, size - 1) : 0;
+    if (length)
+        memcpy(to, text, length);
+    to[length] = '\0';
+}
+
 #endif

@@ -31,6 +31,12 @@ struct rs_event_choice {
  */
 int rs_monitor_choose(const char *list, struct rs_event_choice choices[RS_MAX_EVENTS]);
 
+/* The named groups that a list may hold. Ends with a nameless one. */
+extern const struct rs_event_group {
+    const char *name;
+    const char *events; /* between spaces */
+} rs_event_groups[];
+
 /* Whom an eventset counts: a thread of this process, or the package that holds a CPU. */
 struct rs_monitor_target {
     pid_t tid; /* 0 for a package */
@@ -55,7 +61,8 @@ struct rs_reading {
 
 /*
  * One reading per event, without allocating. Any thread may read, one at a time, also after the
- * target has ended. Returns 0 or a negative errno.
+ * target has ended. Returns 0 or a negative errno, which is -ESTALE in a forked child. Energy
+ * counters wrap: read them once a minute, or the longer gaps count as time not running.
  */
 int rs_monitor_read(int eventset, struct rs_reading *readings);
 

@@ -1,0 +1,24 @@
+/*
+ * The events that libpfm4 knows. Needs the library's lock. Nothing here outlives a call or counts
+ * on an earlier one, since the application may share libpfm4 with us and end it at any time.
+ */
+#ifndef RS_PAPI_LIBPFM_H
+#define RS_PAPI_LIBPFM_H
+
+#include "runtime/papi/components/component.h"
+
+/*
+ * Sets the name and description of `native`, and makes its source, which it does not add. -ENOENT
+ * if the event is unknown or not of the kind that `uncore` asks for, -EDOM for bad attributes.
+ */
+int rs_libpfm_encode(const char *typed, bool uncore, struct rs_native *native,
+                     struct rs_source *source);
+
+/* Whether this machine has the PMU that libpfm4 calls `name`; with NULL, any that is a core's. */
+bool rs_libpfm_has_pmu(const char *name);
+
+enum rs_libpfm_kind { RS_LIBPFM_CORE, RS_LIBPFM_UNCORE, RS_LIBPFM_GENERIC_CACHE };
+
+void rs_libpfm_list(enum rs_libpfm_kind kind, rs_event_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,231 @@
+/* Sorts the sources of native events into groups for their drivers, and adds up what they read. */
+#include "runtime/papi/counters/counters.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/papi/components/sysfs.h"
+
+static bool covers(const struct rs_source *source, int cpu)
+{
+    return source->package < 0 || cpu < 0 || source->package == rs_package_of(cpu);
+}
+
+int rs_counters_needed(const struct rs_native *native, int cpu)
+{
+    int needed = 0;
+    for (size_t i = 0; i < native->source_count; i++)
+        needed += covers(&native->sources[i], cpu);
+    return needed;
+}
+
+static bool may_share(const struct rs_source *a, const struct rs_source *b,
+                      const struct rs_scope *scope)
+{
+    /* perf_event_open(2) rules out reading inherited counters as a group. */
+    if (scope->inherit || a->driver != &rs_perf_driver || b->driver != a->driver)
+        return false;
+    if (a->pmu != b->pmu || a->cpu != b->cpu)
+        return false;
+    /* The kernel gives turns to whole groups. Software events never have to wait for one. */
+    return !scope->multiplexed || a->pmu == PERF_TYPE_SOFTWARE;
+}
+
+static int join_group(struct rs_counters *counters, struct rs_counter *counter,
+                      const struct rs_scope *scope)
+{
+    struct rs_group *group = counters->groups;
+    struct rs_group *end = group + counters->group_count;
+    while (group < end && !may_share(group->members[0]->source, counter->source, scope))
+        group++;
+    if (group == end)
+        counters->group_count++;
+
+    struct rs_counter **members = reallocarray(group->members, group->count + 1, sizeof *members);
+    if (!members)
+        return -ENOMEM;
+    group->members = members;
+    group->members[group->count++] = counter;
+    group->driver = counter->source->driver;
+    counter->group = group;
+    return 0;
+}
+
+static int plan(struct rs_counters *counters, const struct rs_term *terms, int count,
+                const struct rs_scope *scope)
+{
+    size_t most = 1;
+    for (int t = 0; t < count; t++)
+        most += terms[t].native->source_count;
+    counters->all = calloc(most, sizeof *counters->all);
+    counters->groups = calloc(most, sizeof *counters->groups);
+    if (!counters->all || !counters->groups)
+        return -ENOMEM;
+
+    for (int t = 0; t < count; t++) {
+        int before = counters->count;
+        for (size_t i = 0; i < terms[t].native->source_count; i++) {
+            const struct rs_source *source = &terms[t].native->sources[i];
+            if (!covers(source, scope->cpu))
+                continue;
+            struct rs_counter *counter = &counters->all[counters->count++];
+            *counter = (struct rs_counter){
+                .source = source, .term = t, .fd = -1, .period = terms[t].period};
+            if (join_group(counters, counter, scope))
+                return -ENOMEM;
+        }
+        if (counters->count == before)
+            return -ENODEV;
+    }
+    return 0;
+}
+
+int rs_counters_open(struct rs_counters *counters, const struct rs_term *terms, int count,
+                     const struct rs_scope *scope)
+{
+    *counters = (struct rs_counters){.forks = rs_papi_forks};
+    int error = plan(counters, terms, count, scope);
+    for (int g = 0; !error && g < counters->group_count; g++) {
+        struct rs_group *group = &counters->groups[g];
+        group->buffer = calloc(RS_GROUP_HEADER + group->count, sizeof *group->buffer);
+        error = group->buffer ? group->driver->open(group, scope) : -ENOMEM;
+    }
+    if (error)
+        rs_counters_close(counters);
+    return error;
+}
+
+bool rs_counters_usable(const struct rs_counters *counters)
+{
+    return counters->all && counters->forks == rs_papi_forks;
+}
+
+void rs_counters_close(struct rs_counters *counters)
+{
+    /* A forked child may have given the descriptors' numbers and the pages' addresses to others. */
+    for (int i = rs_counters_usable(counters) ? counters->count : 0; i-- > 0;) {
+        if (counters->all[i].page)
+            munmap(counters->all[i].page, getpagesize());
+        if (counters->all[i].fd >= 0)
+            close(counters->all[i].fd);
+    }
+    for (int g = 0; g < counters->group_count; g++) {
+        free(counters->groups[g].members);
+        free(counters->groups[g].buffer);
+    }
+    free(counters->all);
+    free(counters->groups);
+    *counters = (struct rs_counters){0};
+}
+
+static int64_t scaled(const struct rs_counter *counter)
+{
+    double scale = counter->source->scale;
+    return rs_likely(scale == 1) ? (int64_t)counter->value : (int64_t)(counter->value * scale);
+}
+
+/* Each reading is stored once, whole, because an overflow handler may read in the middle of this.
+ */
+static inline void add_up(const struct rs_counters *counters, struct rs_reading *readings)
+{
+    const struct rs_counter *counter = counters->all;
+    const struct rs_counter *end = counter + counters->count;
+    while (counter < end) {
+        int term = counter->term;
+        struct rs_reading sum = {scaled(counter), counter->group->enabled_ns,
+                                 counter->group->running_ns};
+        for (counter++; counter < end && counter->term == term; counter++) {
+            /* A thread is on one kind of core at a time; memory controllers all count at once. */
+            uint64_t running = counter->group->running_ns;
+            running = counter->source->on_core ? sum.running_ns + running
+                                               : RS_MIN(sum.running_ns, running);
+            sum.value += scaled(counter);
+            sum.enabled_ns = RS_MIN(sum.enabled_ns, counter->group->enabled_ns);
+            sum.running_ns = RS_MIN(sum.enabled_ns, running);
+        }
+        readings[term] = sum;
+    }
+}
+
+int rs_counters_start(struct rs_counters *counters)
+{
+    if (!rs_counters_usable(counters))
+        return -ESTALE;
+    for (int g = 0; g < counters->group_count; g++) {
+        int error = counters->groups[g].driver->start(&counters->groups[g]);
+        if (error)
+            return error;
+    }
+    return 0;
+}
+
+int rs_counters_stop(struct rs_counters *counters, struct rs_reading *readings)
+{
+    if (!rs_counters_usable(counters))
+        return -ESTALE;
+    int failure = 0;
+    for (int g = counters->group_count; g-- > 0;) {
+        int error = counters->groups[g].driver->stop(&counters->groups[g]);
+        failure = error ? error : failure;
+    }
+    add_up(counters, readings);
+    return failure;
+}
+
+int rs_counters_read(struct rs_counters *counters, struct rs_reading *readings)
+{
+    if (rs_unlikely(!rs_counters_usable(counters)))
+        return -ESTALE;
+    for (int g = 0; g < counters->group_count; g++) {
+        int error = counters->groups[g].driver->read(&counters->groups[g]);
+        if (rs_unlikely(error))
+            return error;
+    }
+    add_up(counters, readings);
+    return 0;
+}
+
+/* Loads, stores and branches: a PMU that counts none of these counts nothing. */
+static void work(void)
+{
+    volatile unsigned sink = 0;
+    for (unsigned i = 0; i < 1000; i++)
+        sink += i;
+}
+
+int rs_counters_try(const struct rs_term *terms, int count, int domain, struct rs_reading *first)
+{
+    struct rs_scope scope = {.tid = rs_papi_tid(), .cpu = -1, .domain = domain};
+    if (rs_components[terms->native->component]->per_package)
+        scope = (struct rs_scope){.cpu = sched_getcpu()};
+    /* Pinned, or the trial could be over before the events have had their turn. */
+    scope.pinned = true;
+
+    struct rs_reading *readings = calloc(count, sizeof *readings);
+    struct rs_counters counters;
+    int error = readings ? rs_counters_open(&counters, terms, count, &scope) : -ENOMEM;
+    if (!error) {
+        error = rs_counters_start(&counters);
+        work();
+        error = error ? error : rs_counters_stop(&counters, readings);
+        *first = readings[0];
+        rs_counters_close(&counters);
+    }
+    free(readings);
+    return error;
+}
+
+bool rs_counters_fit(const struct rs_term *terms, int count)
+{
+    struct rs_term *on_core = calloc(count + 1, sizeof *on_core);
+    int found = 0;
+    for (int i = 0; on_core && i < count; i++) {
+        if (rs_native_on_core(terms[i].native))
+            on_core[found++].native = terms[i].native;
+    }
+    struct rs_reading reading;
+    bool fit = found < 2 || rs_counters_try(on_core, found, PAPI_DOM_USER, &reading) != -ENOSPC;
+    free(on_core);
+    return fit;
+}

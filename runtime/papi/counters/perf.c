@@ -1,0 +1,132 @@
+/* The driver for the counters of perf_event_open(2). */
+#include "runtime/papi/counters/counters.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifdef __aarch64__
+enum { ASK_FOR_USER_READS = 2 }; /* in config1 */
+#else
+enum { ASK_FOR_USER_READS = 0 };
+#endif
+
+static bool readable_in_user_space(const struct rs_source *source, const struct rs_scope *scope)
+{
+    return source->on_core && scope->tid && !scope->foreign && !scope->inherit;
+}
+
+static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
+{
+    const struct rs_source *source = counter->source;
+    const struct rs_counter *leader = counter->group->members[0];
+    int domain = source->domain ? source->domain : scope->domain;
+    struct perf_event_attr attr = {
+        .size = PERF_ATTR_SIZE_VER1,
+        .type = source->type,
+        .config = source->config[0],
+        .config1 = source->config[1],
+        .config2 = source->config[2],
+        .bp_type = source->breakpoint_access,
+        .sample_period = counter->period,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = counter == leader,
+        .pinned = counter == leader && scope->pinned && source->on_core,
+        .inherit = scope->inherit,
+        .exclude_user = !(domain & PAPI_DOM_USER),
+        .exclude_kernel = !(domain & PAPI_DOM_KERNEL),
+        .exclude_hv = !(domain & PAPI_DOM_SUPERVISOR),
+    };
+    if (counter->group->count > 1)
+        attr.read_format |= PERF_FORMAT_GROUP;
+    if (readable_in_user_space(source, scope))
+        attr.config1 |= ASK_FOR_USER_READS;
+
+    pid_t tid = source->cpu < 0 && scope->tid ? scope->tid : -1;
+    int cpu = source->cpu < 0 ? scope->cpu : source->cpu;
+    counter->fd = syscall(SYS_perf_event_open, &attr, tid, cpu, leader->fd, PERF_FLAG_FD_CLOEXEC);
+    if (counter->fd >= 0)
+        return 0;
+    /* This is how PMUs refuse a group that is too large. */
+    return errno == EINVAL && counter != leader && source->pmu != PERF_TYPE_SOFTWARE ? -ENOSPC
+                                                                                     : -errno;
+}
+
+static inline int read_from_kernel(struct rs_group *group)
+{
+    /* Alone: value, enabled, running. As a group: count, enabled, running, values. */
+    uint64_t *buffer = group->buffer;
+    int first = group->count > 1 ? RS_GROUP_HEADER : 0;
+    ssize_t size = RS_MAX(RS_GROUP_HEADER, first + group->count) * sizeof *buffer;
+    ssize_t got = read(group->members[0]->fd, buffer, size);
+    if (rs_unlikely(got != size))
+        return got < 0 ? -errno
+                       : -ENOSPC; /* a pinned group that lost the hardware reads as empty */
+
+    group->enabled_ns = buffer[1];
+    group->running_ns = buffer[2];
+    for (int i = 0; i < group->count; i++)
+        group->members[i]->value = buffer[first + i];
+    return 0;
+}
+
+static int read_group(struct rs_group *group)
+{
+    if (group->reader && group->reader == rs_papi_tid() && rs_read_in_user_space(group))
+        return 0;
+    return read_from_kernel(group);
+}
+
+/* The members follow their leader. Nothing is reset: eventsets subtract, which needs no call. */
+static int start_group(struct rs_group *group)
+{
+    /* The first overflow comes a whole period after each start. */
+    for (int i = 0; i < group->count; i++) {
+        struct rs_counter *counter = group->members[i];
+        if (counter->period && ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &counter->period))
+            return -errno;
+    }
+    return ioctl(group->members[0]->fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
+}
+
+static int stop_group(struct rs_group *group)
+{
+    /* Disabling would hide from the read that a pinned group has lost the hardware. */
+    bool on_core = group->members[0]->source->on_core;
+    int error = on_core ? read_group(group) : 0;
+    if (ioctl(group->members[0]->fd, PERF_EVENT_IOC_DISABLE, 0))
+        return -errno;
+    return error ? error : read_from_kernel(group);
+}
+
+static void map_pages(struct rs_group *group, pid_t tid)
+{
+    for (int i = 0; i < group->count; i++) {
+        struct rs_counter *counter = group->members[i];
+        void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, counter->fd, 0);
+        if (page == MAP_FAILED)
+            return;
+        counter->page = page;
+    }
+    group->reader = tid;
+}
+
+static int open_group(struct rs_group *group, const struct rs_scope *scope)
+{
+    for (int i = 0; i < group->count; i++) {
+        int error = open_member(group->members[i], scope);
+        if (error)
+            return error;
+    }
+    if (readable_in_user_space(group->members[0]->source, scope))
+        map_pages(group, scope->tid);
+    return 0;
+}
+
+const struct rs_driver rs_perf_driver = {
+    .open = open_group,
+    .start = start_group,
+    .stop = stop_group,
+    .read = read_group,
+};

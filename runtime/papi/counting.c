@@ -1,0 +1,173 @@
+/* The API that starts, reads and stops. It takes no lock, and an overflow handler may use it. */
+#include "runtime/papi/eventset.h"
+
+static inline int term_value(const struct rs_eventset *set, int term, int64_t *value)
+{
+    const struct rs_reading *latest = &set->latest[term];
+    const struct rs_reading *zero = &set->zero[term];
+    uint64_t enabled_ns = latest->enabled_ns - zero->enabled_ns;
+    uint64_t running_ns = latest->running_ns - zero->running_ns;
+    *value = latest->value - zero->value;
+    if (rs_likely(running_ns == enabled_ns))
+        return 0;
+    /* Otherwise the counters are pinned, and miss only the time on a core that lacks the event. */
+    if (set->options.multiplexed || rs_components[set->options.component]->per_package)
+        *value = rs_estimate(*value, enabled_ns, running_ns);
+    return running_ns || set->options.multiplexed ? 0 : -ENOSPC;
+}
+
+static int derived_value(const struct rs_eventset *set, const struct rs_member *member,
+                         int64_t *value)
+{
+    int64_t terms[RS_MAX_TERMS];
+    int error = 0;
+    for (int t = 0; !error && t < member->recipe.term_count; t++)
+        error = term_value(set, member->terms[t], &terms[t]);
+    *value = error ? 0 : rs_recipe_evaluate(&member->recipe, terms);
+    return error;
+}
+
+int rs_eventset_value(const struct rs_eventset *set, const struct rs_member *member, int64_t *value)
+{
+    *value = 0;
+    if (rs_unlikely(!set->latest))
+        return 0;
+    int error = member->recipe.step_count == 1 ? term_value(set, member->terms[0], value)
+                                               : derived_value(set, member, value);
+    *value += member->offset;
+    return error;
+}
+
+static inline int report(const struct rs_eventset *set, long long *values, bool adding)
+{
+    for (int i = 0; i < set->count; i++) {
+        int64_t value;
+        int error = rs_eventset_value(set, &set->members[i], &value);
+        if (rs_unlikely(error))
+            return error;
+        values[i] = adding ? values[i] + value : value;
+    }
+    return 0;
+}
+
+/* Makes the latest read count as `values`, or as zero. */
+static void rebase(struct rs_eventset *set, const long long *values)
+{
+    for (int i = 0; i < set->count; i++) {
+        struct rs_member *member = &set->members[i];
+        int64_t offset = values ? values[i] : 0;
+        int64_t value;
+        /* The timer's next overflow stays as far off as it was. */
+        if (set->timed && !rs_eventset_value(set, member, &value))
+            member->sampling.seen += offset - value;
+        member->offset = offset;
+    }
+    for (int t = 0; t < set->term_count; t++)
+        set->zero[t] = set->latest[t];
+}
+
+static inline int finish(int error)
+{
+    return rs_likely(!error) ? PAPI_OK : rs_papi_fail(rs_papi_code(error));
+}
+
+/* Finds an eventset and brings its readings up to date. Returns what the API returns. */
+static inline int refresh(int handle, bool arguments_valid, struct rs_eventset **found)
+{
+    struct rs_eventset *set = *found = rs_eventset_at(handle);
+    if (rs_unlikely(!set || !arguments_valid)) {
+        int result = set ? PAPI_EINVAL : PAPI_ENOEVST;
+        rs_papi_fail(result);
+        return result;
+    }
+    return set->running ? finish(rs_counters_read(&set->counters, set->latest)) : PAPI_OK;
+}
+
+/* An eventset counts the thread that starts it, which need not be the one that filled it. */
+static int start(struct rs_eventset *set)
+{
+    struct rs_scope scope = rs_eventset_scope(set);
+    bool suitable = rs_counters_usable(&set->counters) && scope.tid == set->scope.tid &&
+                    scope.cpu == set->scope.cpu;
+    int error = suitable ? 0 : rs_eventset_open(set, &scope);
+    if (error)
+        return error;
+
+    rebase(set, NULL);
+    set->running = true;
+    error = set->sampled ? rs_sampling_start(set) : 0;
+    error = error ? error : rs_counters_start(&set->counters);
+    if (error) {
+        rs_sampling_stop(set);
+        rs_counters_stop(&set->counters, set->latest);
+        set->running = false;
+    }
+    return error;
+}
+
+int PAPI_start(int eventset)
+{
+    struct rs_eventset *set;
+    int result = rs_eventset_get(eventset, true, &set);
+    if (result || !set->count)
+        return rs_papi_fail(result ? result : PAPI_EINVAL);
+    return finish(start(set));
+}
+
+int PAPI_stop(int eventset, long long *values)
+{
+    struct rs_eventset *set = rs_eventset_at(eventset);
+    if (!set || !set->running)
+        return rs_papi_fail(set ? PAPI_ENOTRUN : PAPI_ENOEVST);
+    rs_sampling_stop(set);
+    int error = rs_counters_stop(&set->counters, set->latest);
+    set->running = false;
+    /* A forked child has no counts, but may well tidy up. */
+    if (error == -ESTALE && !values)
+        return PAPI_OK;
+    return finish(error || !values ? error : report(set, values, false));
+}
+
+int PAPI_read(int eventset, long long *values)
+{
+    struct rs_eventset *set;
+    int result = refresh(eventset, values, &set);
+    return result ? result : finish(report(set, values, false));
+}
+
+int PAPI_read_ts(int eventset, long long *values, long long *cycles)
+{
+    int result = cycles ? PAPI_read(eventset, values) : rs_papi_fail(PAPI_EINVAL);
+    if (cycles && !result)
+        *cycles = PAPI_get_real_cyc();
+    return result;
+}
+
+int PAPI_accum(int eventset, long long *values)
+{
+    struct rs_eventset *set;
+    int result = refresh(eventset, values, &set);
+    result = result ? result : finish(report(set, values, true));
+    if (!result)
+        rebase(set, NULL);
+    return result;
+}
+
+static int count_on_from(int eventset, bool arguments_valid, const long long *values)
+{
+    struct rs_eventset *set;
+    int result = refresh(eventset, arguments_valid, &set);
+    if (!result)
+        rebase(set, values);
+    return result;
+}
+
+int PAPI_reset(int eventset)
+{
+    return count_on_from(eventset, true, NULL);
+}
+
+int PAPI_write(int eventset, long long *values)
+{
+    return count_on_from(eventset, values, values);
+}

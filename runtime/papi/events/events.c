@@ -1,0 +1,79 @@
+/* Treats native, preset and user-defined events alike. */
+#include "runtime/papi/events/events.h"
+
+#include <stdio.h>
+
+int rs_event_find(const char *typed, int *code)
+{
+    for (int i = 0; i < RS_PRESET_COUNT; i++) {
+        if (rs_same_name(typed, rs_presets[i].name)) {
+            *code = i | PAPI_PRESET_MASK;
+            return 0;
+        }
+    }
+    const struct rs_user_event *own = rs_user_event_named(typed);
+    const struct rs_native *native;
+    int error = own ? 0 : rs_native_find(typed, &native);
+    if (!error)
+        *code = own ? own->code : native->code;
+    return error;
+}
+
+const char *rs_event_name(int code)
+{
+    if (rs_preset_index(code) >= 0)
+        return rs_presets[rs_preset_index(code)].name;
+    const struct rs_user_event *own = rs_user_event_at(code);
+    const struct rs_native *native = rs_native_at(code);
+    return own ? own->name : native ? native->name : NULL;
+}
+
+static int find_recipe(int code, struct rs_recipe *recipe)
+{
+    const struct rs_native *native = rs_native_at(code);
+    if (native) {
+        int error = rs_native_find(native->name, &native);
+        if (!error)
+            rs_recipe_of_native(recipe, native);
+        return error;
+    }
+    const struct rs_user_event *own = rs_user_event_at(code);
+    const struct rs_recipe *found = own ? &own->recipe : NULL;
+    int error = own                         ? 0
+                : rs_preset_index(code) < 0 ? -ENOENT
+                                            : rs_preset_recipe(rs_preset_index(code), &found);
+    if (!error)
+        *recipe = *found;
+    return error;
+}
+
+int rs_event_recipe(int code, struct rs_recipe *recipe)
+{
+    if (IS_PRESET(code) && rs_component_settings(RS_CPU)->disabled)
+        return -ESHUTDOWN;
+    int error = find_recipe(code, recipe);
+    return !error && rs_component_settings(recipe->terms[0]->component)->disabled ? -ESHUTDOWN
+                                                                                  : error;
+}
+
+int rs_event_try(int code)
+{
+    struct rs_recipe recipe;
+    int error = rs_event_recipe(code, &recipe);
+    bool tried = IS_PRESET(code) && !rs_user_event_at(code);
+    return error || tried ? error : rs_recipe_try(&recipe, false);
+}
+
+void rs_event_explain(int code, int error, char *text, size_t size)
+{
+    const struct rs_user_event *own = rs_user_event_at(code);
+    const struct rs_native *native = own ? own->recipe.terms[0] : rs_native_at(code);
+    if (error == -ESHUTDOWN)
+        snprintf(text, size, "the program has disabled its component");
+    else if (error == -EDOM)
+        snprintf(
+            text, size,
+            "a unit mask or modifier is wrong or missing; `rankscope events --native` lists them");
+    else
+        rs_components[native ? native->component : RS_CPU]->explain(error, native, text, size);
+}

@@ -1,0 +1,148 @@
+/* Finds out by trial which of a preset's mappings counts on this machine, when first asked. */
+#include "runtime/papi/events/events.h"
+
+#include <stdio.h>
+
+#include "runtime/papi/components/libpfm.h"
+#include "runtime/papi/counters/counters.h"
+#include "runtime/papi/events/mappings.h"
+
+static struct verdict {
+    int error;
+    struct rs_recipe *recipe;
+} verdicts[RS_PRESET_COUNT];
+
+/* Any code has these. If none counts, the PMU only pretends to have more than instructions. */
+static const int witnesses[] = {PAPI_BR_INS, PAPI_LD_INS, PAPI_L1_DCA, PAPI_L1_DCR};
+
+int rs_preset_index(int code)
+{
+    int index = code & PAPI_PRESET_AND_MASK;
+    return IS_PRESET(code) && index < RS_PRESET_COUNT ? index : -1;
+}
+
+static bool is_certain(int code)
+{
+    for (size_t i = 0; i < RS_COUNT(witnesses); i++) {
+        if (code == witnesses[i])
+            return true;
+    }
+    return code == PAPI_TOT_INS || code == PAPI_TOT_CYC || code == PAPI_REF_CYC ||
+           code == PAPI_SR_INS || code == PAPI_L1_DCW;
+}
+
+static bool zero_can_be_believed(void)
+{
+    const struct rs_recipe *recipe;
+    for (size_t i = 0; i < RS_COUNT(witnesses); i++) {
+        if (!rs_preset_recipe(rs_preset_index(witnesses[i]), &recipe))
+            return true;
+    }
+    return false;
+}
+
+int rs_recipe_try(const struct rs_recipe *recipe, bool certain)
+{
+    for (int t = 0; t < recipe->term_count; t++) {
+        struct rs_term term = {.native = recipe->terms[t]};
+        struct rs_reading reading;
+        int error = rs_counters_try(&term, 1, PAPI_DOM_USER, &reading);
+        if (error)
+            return error;
+        if (!rs_native_on_core(term.native) || reading.value)
+            continue;
+        if (certain || !zero_can_be_believed())
+            return -ENODATA;
+    }
+    return 0;
+}
+
+static int compile(const char *formula, const char *pmu, struct rs_recipe *recipe)
+{
+    char infix[4 * RS_MAX_STEPS] = "";
+    int bases[RS_MAX_TERMS];
+    int count = 0;
+    while (*formula) {
+        int length = strcspn(formula, " ");
+        size_t used = strlen(infix);
+        if ((int)strspn(formula, "0123456789+-*()") >= length) {
+            snprintf(infix + used, sizeof infix - used, "%.*s", length, formula);
+        } else {
+            char name[PAPI_2MAX_STR_LEN];
+            bool whole = !pmu || !strncmp(formula, "PAPI_", 5) || memmem(formula, length, "::", 2);
+            snprintf(name, sizeof name, "%s%s%.*s", whole ? "" : pmu, whole ? "" : "::", length,
+                     formula);
+            int error = count < RS_MAX_TERMS ? rs_event_find(name, &bases[count]) : -E2BIG;
+            if (error)
+                return error;
+            snprintf(infix + used, sizeof infix - used, "N%d", count++);
+        }
+        formula += length + (formula[length] == ' ');
+    }
+    return rs_recipe_compile(recipe, infix, false, bases, count);
+}
+
+/* Copies the one of `pmus` that this machine has. */
+static bool find_pmu(const char *pmus, char *pmu, size_t size)
+{
+    while (*pmus) {
+        int length = strcspn(pmus, " ");
+        snprintf(pmu, size, "%.*s", length, pmus);
+        if (rs_libpfm_has_pmu(pmu))
+            return true;
+        pmus += length + (pmus[length] == ' ');
+    }
+    return false;
+}
+
+static int choose_mapping(int code, struct rs_recipe *recipe)
+{
+    int failure = -ENOENT;
+    for (const struct rs_mapping_table *table = rs_mapping_tables; table->mappings; table++) {
+        const struct rs_mapping *mapping = table->mappings;
+        while (mapping->preset && mapping->preset != code)
+            mapping++;
+        char pmu[32];
+        if (!mapping->preset || (table->pmus && !find_pmu(table->pmus, pmu, sizeof pmu)))
+            continue;
+        int error = compile(mapping->formula, table->pmus ? pmu : NULL, recipe);
+        error = error ? error : rs_recipe_try(recipe, is_certain(code));
+        if (!error)
+            return 0;
+        /* x86 kernels say EINVAL of a generic event that the CPU lacks. */
+        if (error != -ENOENT && error != -EINVAL && error != -EDOM && error != -EOPNOTSUPP)
+            failure = error;
+    }
+    return failure;
+}
+
+/* A shortage of descriptors, memory or counters may be over at the next call. */
+static bool lasts(int error)
+{
+    return error != -EMFILE && error != -ENFILE && error != -ENOMEM && error != -ENOSPC &&
+           error != -EBUSY;
+}
+
+int rs_preset_recipe(int index, const struct rs_recipe **recipe)
+{
+    const struct rs_user_event *own = rs_user_event_at(index | PAPI_PRESET_MASK);
+    struct verdict *verdict = &verdicts[index];
+    if (!own && !verdict->recipe && (!verdict->error || !lasts(verdict->error))) {
+        struct rs_recipe *found = malloc(sizeof *found);
+        verdict->error = -ENOENT; /* for a trial that asks about the very preset on trial */
+        verdict->error = found ? choose_mapping(index | PAPI_PRESET_MASK, found) : -ENOMEM;
+        if (verdict->error)
+            free(found);
+        else
+            verdict->recipe = found;
+    }
+    *recipe = own ? &own->recipe : verdict->recipe;
+    return own ? 0 : verdict->error;
+}
+
+void rs_presets_forget(void)
+{
+    for (int i = 0; i < RS_PRESET_COUNT; i++)
+        free(verdicts[i].recipe);
+    memset(verdicts, 0, sizeof verdicts);
+}

@@ -1,0 +1,191 @@
+/* The table of eventsets, and the counters that an eventset's events need. */
+#include "runtime/papi/eventset.h"
+
+#include <sched.h>
+
+#include "runtime/papi/events/events.h"
+#include "runtime/papi/slots.h"
+
+static struct rs_slots eventsets;
+static int lowest_free; /* no handle below this is free */
+static int handle_count;
+
+struct rs_eventset *rs_eventset_create(void)
+{
+    struct rs_eventset *set = calloc(1, sizeof *set);
+    if (!set)
+        return NULL;
+    rs_papi_lock();
+    while (rs_slots_get(&eventsets, lowest_free))
+        lowest_free++;
+    set->handle = lowest_free;
+    handle_count = RS_MAX(handle_count, lowest_free + 1);
+    if (rs_slots_set(&eventsets, set->handle, set)) {
+        free(set);
+        set = NULL;
+    }
+    rs_papi_unlock();
+    return set;
+}
+
+static void close_counters(struct rs_eventset *set)
+{
+    if (set->sampled)
+        rs_sampling_disconnect(set);
+    rs_counters_close(&set->counters);
+    free(set->latest);
+    set->latest = set->zero = NULL;
+    set->sampled = false;
+    set->term_count = 0;
+}
+
+void rs_eventset_destroy(struct rs_eventset *set)
+{
+    rs_papi_lock();
+    rs_slots_set(&eventsets, set->handle, NULL);
+    lowest_free = RS_MIN(lowest_free, set->handle);
+    rs_papi_unlock();
+    rs_sampling_stop(set);
+    close_counters(set);
+    free(set->members);
+    free(set);
+}
+
+void rs_eventsets_shut_down(void)
+{
+    for (int handle = 0; handle < handle_count; handle++) {
+        if (rs_eventset_at(handle))
+            rs_eventset_destroy(rs_eventset_at(handle));
+    }
+}
+
+struct rs_eventset *rs_eventset_at(int handle)
+{
+    return rs_slots_get(&eventsets, handle);
+}
+
+int rs_eventset_get(int handle, bool stopped, struct rs_eventset **set)
+{
+    *set = rs_eventset_at(handle);
+    if (!*set)
+        return PAPI_ENOEVST;
+    return stopped && (*set)->running ? PAPI_EISRUN : PAPI_OK;
+}
+
+int rs_eventset_append(struct rs_eventset *set, int code)
+{
+    if (rs_reserve(&set->members, &set->capacity, set->count + 1, sizeof *set->members))
+        return -ENOMEM;
+    struct rs_member *member = &set->members[set->count];
+    memset(member, 0, sizeof *member);
+    member->code = code;
+    rs_papi_lock();
+    int error = rs_event_recipe(code, &member->recipe);
+    rs_papi_unlock();
+    set->count += !error;
+    return error;
+}
+
+int rs_eventset_position(const struct rs_eventset *set, int code)
+{
+    int position = set->count - 1;
+    while (position >= 0 && set->members[position].code != code)
+        position--;
+    return position;
+}
+
+/* Events that are made of the same native event share its counter, unless both interrupt. */
+static int collect_terms(struct rs_eventset *set, struct rs_term *terms)
+{
+    int count = 0;
+    for (struct rs_member *member = set->members; member < set->members + set->count; member++) {
+        uint64_t period = member->sampling.by_timer ? 0 : member->sampling.threshold;
+        for (int t = 0; t < member->recipe.term_count; t++) {
+            int at = 0;
+            while (at < count &&
+                   (terms[at].native != member->recipe.terms[t] || (period && terms[at].period)))
+                at++;
+            count = RS_MAX(count, at + 1);
+            terms[at].native = member->recipe.terms[t];
+            terms[at].period |= period;
+            member->terms[t] = at;
+        }
+        member->offset = 0;
+        set->sampled |= member->sampling.threshold != 0;
+    }
+    return count;
+}
+
+int rs_eventset_open(struct rs_eventset *set, const struct rs_scope *scope)
+{
+    /* First, because the old counters may hold breakpoint registers that the new ones need. */
+    close_counters(set);
+    if (!set->count)
+        return 0;
+    struct rs_term *terms = calloc(set->count, RS_MAX_TERMS * sizeof *terms);
+    if (!terms)
+        return -ENOMEM;
+
+    set->scope = *scope;
+    set->term_count = collect_terms(set, terms);
+    set->latest = calloc(set->term_count + 1, 2 * sizeof *set->latest);
+    int error = set->latest ? 0 : -ENOMEM;
+    if (!error) {
+        set->zero = set->latest + set->term_count;
+        error = scope->multiplexed || rs_counters_fit(terms, set->term_count) ? 0 : -ENOSPC;
+    }
+    error = error ? error : rs_counters_open(&set->counters, terms, set->term_count, scope);
+    if (!error && set->sampled)
+        error = rs_sampling_connect(set);
+    if (error)
+        close_counters(set);
+    free(terms);
+    return error;
+}
+
+struct rs_scope rs_eventset_scope(const struct rs_eventset *set)
+{
+    const struct rs_eventset_options *options = &set->options;
+    struct rs_scope scope = {
+        .cpu = options->on_cpu ? options->cpu : -1,
+        .domain = options->domain,
+        .foreign = options->attached,
+        .inherit = options->inherit,
+        .multiplexed = options->multiplexed,
+        .pinned = !options->multiplexed,
+    };
+    if (options->attached)
+        scope.tid = options->attached;
+    else if (!options->on_cpu && options->granularity == PAPI_GRN_THR)
+        scope.tid = rs_papi_tid();
+    else if (!options->on_cpu && !rs_components[options->component]->per_package)
+        scope.cpu = sched_getcpu();
+    return scope;
+}
+
+int rs_eventset_reopen(struct rs_eventset *set)
+{
+    struct rs_scope scope = rs_eventset_scope(set);
+    return rs_eventset_open(set, &scope);
+}
+
+int rs_eventset_bind(struct rs_eventset *set, int component)
+{
+    if (component < 0 || component >= RS_COMPONENT_COUNT)
+        return PAPI_ENOCMP;
+    if (set->options.bound)
+        return set->options.component == component ? PAPI_OK : PAPI_EINVAL;
+
+    rs_papi_lock();
+    struct rs_component_settings defaults = *rs_component_settings(component);
+    rs_papi_unlock();
+    if (defaults.disabled)
+        return PAPI_ECMP_DISABLED;
+    set->options = (struct rs_eventset_options){
+        .bound = true,
+        .component = component,
+        .domain = defaults.domain,
+        .granularity = defaults.granularity,
+    };
+    return PAPI_OK;
+}

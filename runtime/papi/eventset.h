@@ -1,0 +1,128 @@
+/* Eventsets, as the API and the monitor share them. Functions return 0 or a negative errno. */
+#ifndef RS_PAPI_EVENTSET_H
+#define RS_PAPI_EVENTSET_H
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "runtime/papi/counters/counters.h"
+#include "runtime/papi/events/recipe.h"
+
+/* What PAPI_overflow or PAPI_sprofil asked of an event. */
+struct rs_sampling {
+    int threshold; /* 0 for nothing */
+    bool by_timer; /* a timer looks at the count, instead of the counter interrupting */
+    PAPI_overflow_handler_t handler;
+    PAPI_sprofil_t *regions; /* the program's, or NULL for `only_region` */
+    PAPI_sprofil_t only_region;
+    int region_count; /* 0 unless profiling */
+    int profile_flags;
+    uint64_t samples; /* so far; seeds the choice of those to drop */
+    int64_t seen;     /* for the timer: the count at its last look, */
+    int64_t pending;  /* and how much of it has not been reported */
+};
+
+struct rs_member {
+    int code;
+    int64_t offset;          /* what PAPI_write set */
+    int terms[RS_MAX_TERMS]; /* the recipe's terms, as indices into the eventset's */
+    struct rs_recipe recipe;
+    struct rs_sampling sampling;
+};
+
+/* What options change. Zeroed is an eventset without a component. */
+struct rs_eventset_options {
+    bool bound;
+    int component;
+    int domain;
+    int granularity;
+    pid_t attached; /* or 0 */
+    bool on_cpu;
+    int cpu;
+    bool inherit;
+    bool multiplexed;
+};
+
+struct rs_eventset {
+    int handle;
+    bool running;
+    struct rs_eventset_options options;
+    struct rs_member *members;
+    size_t capacity;
+    int count;
+
+    /* Follows from the above, when the counters are opened. */
+    struct rs_counters counters;
+    struct rs_scope scope;
+    struct rs_reading *latest; /* one per distinct native event, */
+    struct rs_reading *zero;   /* and what it was when the count was last zero */
+    int term_count;
+    bool sampled;
+
+    bool timed; /* while running: `timer` exists */
+    timer_t timer;
+};
+
+/* NULL without memory. */
+struct rs_eventset *rs_eventset_create(void);
+
+/* Also stops it. */
+void rs_eventset_destroy(struct rs_eventset *set);
+
+/* NULL for a bad handle. Takes no lock. */
+struct rs_eventset *rs_eventset_at(int handle);
+
+/* The same for the API, which gets a PAPI code: also PAPI_EISRUN, if it must be `stopped`. */
+int rs_eventset_get(int handle, bool stopped, struct rs_eventset **set);
+
+/* Appends an event, and leaves the counters for rs_eventset_open to renew. */
+int rs_eventset_append(struct rs_eventset *set, int code);
+
+/* The position of an event, or -1. */
+int rs_eventset_position(const struct rs_eventset *set, int code);
+
+/* Replaces the counters with ones at zero that suit the members. On failure there are none. */
+int rs_eventset_open(struct rs_eventset *set, const struct rs_scope *scope);
+
+/* The scope that the options give on the calling thread. */
+struct rs_scope rs_eventset_scope(const struct rs_eventset *set);
+
+/* Opens for that scope. */
+int rs_eventset_reopen(struct rs_eventset *set);
+
+/* Gives an eventset a component, and that component's defaults. Returns a PAPI code. */
+int rs_eventset_bind(struct rs_eventset *set, int component);
+
+/* A member's count as of the latest read, as PAPI_read gives it. -ENOSPC if it never ran. */
+int rs_eventset_value(const struct rs_eventset *set, const struct rs_member *member,
+                      int64_t *value);
+
+/* Estimates the count of the whole time from that of a part. */
+static inline int64_t rs_estimate(int64_t value, uint64_t enabled_ns, uint64_t running_ns)
+{
+    return running_ns && running_ns != enabled_ns
+               ? (int64_t)((double)value * enabled_ns / running_ns)
+               : value;
+}
+
+/* Needs the library's lock. */
+void rs_eventsets_shut_down(void);
+
+/* ---- Sampling ---- */
+
+/* Sends the overflows of newly opened counters to the calling thread, and stops that. */
+int rs_sampling_connect(struct rs_eventset *set);
+void rs_sampling_disconnect(struct rs_eventset *set);
+
+/* How often a timer that starts from now on looks at the counts. */
+extern atomic_int rs_sampling_interval_ns;
+
+/* Start and stop the timer, if the eventset needs one. */
+int rs_sampling_start(struct rs_eventset *set);
+void rs_sampling_stop(struct rs_eventset *set);
+
+/* Gives the signal back to the program. Needs the library's lock. */
+void rs_sampling_shut_down(void);
+
+#endif

@@ -1,0 +1,106 @@
+/* Eventsets for the recorder: for any thread or a package, running from birth, read with their
+ * times. */
+#include "runtime/papi/monitor.h"
+
+#include <sched.h>
+
+#include "runtime/base/map.h"
+#include "runtime/papi/events/events.h"
+#include "runtime/papi/eventset.h"
+
+static int open_and_start(struct rs_eventset *set, const int *codes, int count,
+                          struct rs_monitor_target target)
+{
+    int error = count > 0 ? 0 : -EINVAL;
+    for (int i = 0; !error && i < count; i++)
+        error = rs_eventset_append(set, codes[i]);
+    if (error)
+        return error;
+
+    /* Not pinned: an application that counts for itself comes first, and our readings will say so.
+     */
+    struct rs_scope scope = {
+        .tid = target.tid, .cpu = target.tid ? -1 : target.cpu, .domain = PAPI_DOM_USER};
+    error = rs_eventset_open(set, &scope);
+    if (error == -ENOSPC) {
+        scope.multiplexed = true;
+        error = rs_eventset_open(set, &scope);
+    }
+    set->running = true;
+    return error ? error : rs_counters_start(&set->counters);
+}
+
+int rs_monitor_start(const int *codes, int count, struct rs_monitor_target target)
+{
+    int saved = errno;
+    struct rs_eventset *set = rs_eventset_create();
+    int error = set ? open_and_start(set, codes, count, target) : -ENOMEM;
+    if (error && set)
+        rs_eventset_destroy(set);
+    errno = saved;
+    return error ? error : set->handle;
+}
+
+int rs_monitor_descriptors(const int *codes, int count)
+{
+    int saved = errno;
+    struct rs_map seen = {0};
+    int descriptors = 0;
+    rs_papi_lock();
+    for (int i = 0; i < count; i++) {
+        struct rs_recipe recipe;
+        int terms = rs_event_recipe(codes[i], &recipe) ? 0 : recipe.term_count;
+        for (int t = 0; t < terms; t++) {
+            if (!rs_map_get(&seen, recipe.terms[t]->code))
+                descriptors += rs_counters_needed(recipe.terms[t], sched_getcpu());
+            rs_map_put(&seen, recipe.terms[t]->code, 1);
+        }
+    }
+    rs_papi_unlock();
+    rs_map_clear(&seen);
+    errno = saved;
+    return descriptors;
+}
+
+/* Terms that took turns ran for different times. The event takes the times of the one that ran
+ * least. */
+static struct rs_reading derive(const struct rs_eventset *set, const struct rs_member *member)
+{
+    int64_t estimates[RS_MAX_TERMS];
+    const struct rs_reading *least = &set->latest[member->terms[0]];
+    for (int t = 0; t < member->recipe.term_count; t++) {
+        const struct rs_reading *term = &set->latest[member->terms[t]];
+        estimates[t] = rs_estimate(term->value, term->enabled_ns, term->running_ns);
+        if ((double)term->running_ns * least->enabled_ns <
+            (double)least->running_ns * term->enabled_ns)
+            least = term;
+    }
+    int64_t whole = rs_recipe_evaluate(&member->recipe, estimates);
+    return (struct rs_reading){rs_estimate(whole, least->running_ns, least->enabled_ns),
+                               least->enabled_ns, least->running_ns};
+}
+
+int rs_monitor_read(int eventset, struct rs_reading *readings)
+{
+    struct rs_eventset *set = rs_eventset_at(eventset);
+    if (rs_unlikely(!set))
+        return -EBADF;
+    int saved = errno;
+    int error = rs_counters_read(&set->counters, set->latest);
+    errno = saved;
+    for (int i = 0; !error && i < set->count; i++) {
+        const struct rs_member *member = &set->members[i];
+        readings[i] =
+            member->recipe.step_count == 1 ? set->latest[member->terms[0]] : derive(set, member);
+    }
+    return error;
+}
+
+void rs_monitor_stop(int eventset)
+{
+    int saved = errno;
+    struct rs_eventset *set = rs_eventset_at(eventset);
+    if (set)
+        rs_eventset_destroy(set);
+    errno = saved;
+}

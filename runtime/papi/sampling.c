@@ -1,0 +1,300 @@
+/* PAPI_overflow and the profiles: a signal for every so many events, and what is done with it. */
+#include "runtime/papi/eventset.h"
+
+#include <fcntl.h>
+#include <ucontext.h>
+
+#include "runtime/papi/slots.h"
+
+enum { VECTOR_BITS = 64, DEFAULT_INTERVAL_NS = 1000000 };
+
+atomic_int rs_sampling_interval_ns = DEFAULT_INTERVAL_NS;
+
+static struct rs_slots by_descriptor; /* the eventset of each counter that interrupts */
+static struct sigaction displaced;
+static bool handling;
+
+static void *interrupted_address(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    return (void *)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+    return (void *)context->uc_mcontext.pc;
+#else
+    (void)context;
+    return NULL;
+#endif
+}
+
+/* The region that begins nearest below the address has it, if its buckets reach that far. */
+static void *find_bucket(const struct rs_sampling *sampling, uintptr_t address, size_t width)
+{
+    enum { ONE_BUCKET = 2, SCALE_BITS = 17 };
+    const PAPI_sprofil_t *regions = sampling->regions ? sampling->regions : &sampling->only_region;
+    void *found = NULL;
+    uintptr_t nearest = 0;
+    for (const PAPI_sprofil_t *region = regions; region < regions + sampling->region_count;
+         region++) {
+        uintptr_t start = (uintptr_t)region->pr_off;
+        unsigned __int128 index =
+            (unsigned __int128)(address - start) * region->pr_scale >> SCALE_BITS;
+        if (region->pr_scale == ONE_BUCKET)
+            index = 0;
+        if (address >= start && start >= nearest && index < region->pr_size / width) {
+            found = (char *)region->pr_base + (size_t)index * width;
+            nearest = start;
+        }
+    }
+    return found;
+}
+
+static void add_to_profile(struct rs_sampling *sampling, void *address, uint64_t thresholds)
+{
+    int flags = sampling->profile_flags;
+    size_t width = flags & PAPI_PROFIL_BUCKET_64 ? 8 : flags & PAPI_PROFIL_BUCKET_32 ? 4 : 2;
+    void *bucket = find_bucket(sampling, (uintptr_t)address, width);
+    uint64_t random = rs_hash(0, ++sampling->samples);
+    if (!bucket || (flags & PAPI_PROFIL_RANDOM && random % 4 == 0))
+        return;
+
+    uint64_t most = UINT64_MAX >> (64 - 8 * width);
+    uint64_t count = width == 8   ? *(uint64_t *)bucket
+                     : width == 4 ? *(uint32_t *)bucket
+                                  : *(uint16_t *)bucket;
+    /* The fuller the bucket, the likelier that a compressed profile drops the sample. */
+    if (flags & PAPI_PROFIL_COMPRESS && (random >> 2 & most) < count)
+        return;
+    count += RS_MIN(flags & PAPI_PROFIL_WEIGHTED ? thresholds : 1, most - count);
+    if (width == 8)
+        *(uint64_t *)bucket = count;
+    else if (width == 4)
+        *(uint32_t *)bucket = count;
+    else
+        *(uint16_t *)bucket = count;
+}
+
+static void deliver(struct rs_eventset *set, int position, uint64_t thresholds, void *context)
+{
+    struct rs_sampling *sampling = &set->members[position].sampling;
+    void *address = interrupted_address(context);
+    if (sampling->region_count)
+        add_to_profile(sampling, address, thresholds);
+    else
+        sampling->handler(set->handle, address, (long long)(1ULL << position), context);
+}
+
+static void on_overflow(int fd, void *context)
+{
+    struct rs_eventset *set = rs_slots_get(&by_descriptor, fd);
+    int term = -1;
+    for (int i = 0; set && i < set->counters.count; i++)
+        term = set->counters.all[i].fd == fd ? set->counters.all[i].term : term;
+    for (int i = 0; set && i < set->count; i++) {
+        if (set->members[i].sampling.threshold && set->members[i].terms[0] == term) {
+            deliver(set, i, 1, context);
+            return;
+        }
+    }
+}
+
+static void on_timer(int handle, void *context)
+{
+    struct rs_eventset *set = rs_eventset_at(handle);
+    if (!set || !set->timed || rs_counters_read(&set->counters, set->latest))
+        return;
+    for (int i = 0; set->timed && i < set->count; i++) {
+        struct rs_sampling *sampling = &set->members[i].sampling;
+        int64_t value;
+        if (!sampling->threshold || rs_eventset_value(set, &set->members[i], &value))
+            continue;
+        sampling->pending += value - sampling->seen;
+        sampling->seen = value;
+        if (sampling->pending >= sampling->threshold) {
+            uint64_t thresholds = sampling->pending / sampling->threshold;
+            sampling->pending %= sampling->threshold;
+            deliver(set, i, thresholds, context);
+        }
+    }
+}
+
+static void on_signal(int signal __attribute__((unused)), siginfo_t *info, void *context)
+{
+    int saved = errno;
+    if (info->si_code == SI_TIMER)
+        on_timer(info->si_value.sival_int, context);
+    else if (info->si_code == POLL_IN)
+        on_overflow(info->si_fd, context);
+    errno = saved;
+}
+
+static int connect_counter(struct rs_eventset *set, int fd)
+{
+    struct f_owner_ex owner = {F_OWNER_TID, rs_papi_tid()};
+    if (fcntl(fd, F_SETOWN_EX, &owner) || fcntl(fd, F_SETSIG, RS_OVERFLOW_SIGNAL) ||
+        fcntl(fd, F_SETFL, O_ASYNC))
+        return -errno;
+    return rs_slots_set(&by_descriptor, fd, set);
+}
+
+int rs_sampling_connect(struct rs_eventset *set)
+{
+    rs_papi_lock();
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    int error = handling || !sigaction(RS_OVERFLOW_SIGNAL, &action, &displaced) ? 0 : -errno;
+    handling = !error;
+    for (int i = 0; !error && i < set->counters.count; i++) {
+        if (set->counters.all[i].period)
+            error = connect_counter(set, set->counters.all[i].fd);
+    }
+    rs_papi_unlock();
+    return error;
+}
+
+void rs_sampling_disconnect(struct rs_eventset *set)
+{
+    for (int i = 0; i < set->counters.count; i++) {
+        const struct rs_counter *counter = &set->counters.all[i];
+        if (rs_slots_get(&by_descriptor, counter->fd) != set)
+            continue;
+        /* A forked child may keep the counter alive, and it must not signal us then. */
+        if (rs_counters_usable(&set->counters))
+            fcntl(counter->fd, F_SETFL, 0);
+        rs_slots_set(&by_descriptor, counter->fd, NULL);
+    }
+}
+
+int rs_sampling_start(struct rs_eventset *set)
+{
+    bool needed = false;
+    for (int i = 0; i < set->count; i++) {
+        struct rs_sampling *sampling = &set->members[i].sampling;
+        sampling->seen = sampling->pending = 0;
+        needed |= sampling->threshold && sampling->by_timer;
+    }
+    if (!needed)
+        return 0;
+
+    /* Only the thread's own events stand still while it sleeps. */
+    clockid_t clock = set->scope.tid == rs_papi_tid() ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID,
+        .sigev_signo = RS_OVERFLOW_SIGNAL,
+        .sigev_value.sival_int = set->handle,
+        ._sigev_un._tid = rs_papi_tid(),
+    };
+    if (timer_create(clock, &event, &set->timer))
+        return -errno;
+    set->timed = true;
+    int ns = rs_sampling_interval_ns;
+    struct timespec interval = {ns / 1000000000, ns % 1000000000};
+    return timer_settime(set->timer, 0, &(struct itimerspec){interval, interval}, NULL) ? -errno
+                                                                                        : 0;
+}
+
+void rs_sampling_stop(struct rs_eventset *set)
+{
+    if (!set->timed)
+        return;
+    set->timed = false;
+    if (rs_counters_usable(&set->counters))
+        timer_delete(set->timer);
+}
+
+void rs_sampling_shut_down(void)
+{
+    /* Ignoring the signal drops those still pending, whose default action would end the program. */
+    if (handling) {
+        signal(RS_OVERFLOW_SIGNAL, SIG_IGN);
+        sigaction(RS_OVERFLOW_SIGNAL, &displaced, NULL);
+    }
+    handling = false;
+    rs_sampling_interval_ns = DEFAULT_INTERVAL_NS;
+}
+
+static int set_sampling(struct rs_eventset *set, int position, struct rs_sampling wanted)
+{
+    struct rs_member *member = &set->members[position];
+    wanted.by_timer |=
+        member->recipe.step_count > 1 || rs_components[set->options.component]->per_package;
+    for (int i = 0; wanted.threshold && i < set->count; i++) {
+        const struct rs_sampling *other = &set->members[i].sampling;
+        if (i != position && other->threshold && other->by_timer != wanted.by_timer)
+            return PAPI_ECNFLCT;
+    }
+    struct rs_sampling before = member->sampling;
+    member->sampling = wanted.threshold ? wanted : (struct rs_sampling){0};
+    int result = rs_papi_code(rs_eventset_reopen(set));
+    if (result)
+        member->sampling = before;
+    return result;
+}
+
+static int sample(int eventset, int code, bool arguments_valid, struct rs_sampling wanted)
+{
+    struct rs_eventset *set;
+    int result = rs_eventset_get(eventset, true, &set);
+    if (result)
+        return rs_papi_fail(result);
+    int position = rs_eventset_position(set, code);
+    if (position < 0 || position >= VECTOR_BITS)
+        return rs_papi_fail(position < 0 ? PAPI_ENOEVNT : PAPI_ECOUNT);
+    if (wanted.threshold < 0 ||
+        !(wanted.threshold ? arguments_valid : set->members[position].sampling.threshold))
+        return rs_papi_fail(PAPI_EINVAL);
+    return rs_papi_result(set_sampling(set, position, wanted));
+}
+
+int PAPI_overflow(int eventset, int code, int threshold, int flags, PAPI_overflow_handler_t handler)
+{
+    struct rs_sampling wanted = {
+        .threshold = threshold, .by_timer = flags & PAPI_OVERFLOW_FORCE_SW, .handler = handler};
+    return sample(eventset, code, handler, wanted);
+}
+
+static int profile(int eventset, int code, const PAPI_sprofil_t *regions, struct rs_sampling wanted)
+{
+    enum { LEAST_SCALE = 2, MOST_SCALE = 0x20000 };
+    int widths = wanted.profile_flags & PAPI_PROFIL_BUCKETS;
+    if (wanted.profile_flags & (PAPI_PROFIL_DATA_EAR | PAPI_PROFIL_INST_EAR))
+        return rs_papi_fail(PAPI_ENOSUPP);
+    bool valid = regions && wanted.region_count > 0 && !(widths & (widths - 1));
+    for (int i = 0; valid && i < wanted.region_count; i++)
+        valid = regions[i].pr_base && regions[i].pr_scale >= LEAST_SCALE &&
+                regions[i].pr_scale <= MOST_SCALE;
+    wanted.by_timer = wanted.profile_flags & PAPI_PROFIL_FORCE_SW;
+    return sample(eventset, code, valid, wanted);
+}
+
+int PAPI_sprofil(PAPI_sprofil_t *regions, int count, int eventset, int code, int threshold,
+                 int flags)
+{
+    struct rs_sampling wanted = {
+        .threshold = threshold, .regions = regions, .region_count = count, .profile_flags = flags};
+    return profile(eventset, code, regions, wanted);
+}
+
+int PAPI_profil(void *buckets, unsigned size, vptr_t offset, unsigned scale, int eventset, int code,
+                int threshold, int flags)
+{
+    PAPI_sprofil_t region = {buckets, size, offset, scale};
+    struct rs_sampling wanted = {
+        .threshold = threshold, .only_region = region, .region_count = 1, .profile_flags = flags};
+    return profile(eventset, code, &region, wanted);
+}
+
+int PAPI_get_overflow_event_index(int eventset, long long overflow_vector, int *positions,
+                                  int *count)
+{
+    const struct rs_eventset *set = rs_eventset_at(eventset);
+    if (!set)
+        return rs_papi_fail(PAPI_ENOEVST);
+    if (!overflow_vector || !positions || !count || *count < 1 || !set->count)
+        return rs_papi_fail(PAPI_EINVAL);
+    int found = 0;
+    for (int i = 0; i < RS_MIN(set->count, VECTOR_BITS) && found < *count; i++) {
+        if ((unsigned long long)overflow_vector >> i & 1)
+            positions[found++] = i;
+    }
+    *count = found;
+    return PAPI_OK;
+}
