@@ -80,6 +80,22 @@ int rs_spool_identify(const char *path, struct rs_spool_identity *identity)
     return error;
 }
 
+int rs_spool_summarize(const char *path, struct rs_rank_row *rank)
+{
+    struct rs_profile profile;
+    struct mapping mapping;
+
+    int error = map_spool(&mapping, path);
+    if (error)
+        return error;
+    error = rs_profile_load(&profile, mapping.bytes, mapping.size, mapping.live);
+    if (!error)
+        *rank = *(struct rs_rank_row *)profile.rows.of[RS_TABLE_RANKS].rows;
+    rs_profile_free(&profile);
+    munmap(mapping.bytes, mapping.size);
+    return error;
+}
+
 /* A set of ranks that are added in ascending order, kept as its first few ranges. */
 struct rank_set {
     struct {
@@ -190,7 +206,7 @@ static int merge_profile(struct merge *merge, struct rs_profile *profile, bool l
             rs_profile_bind(profile, &merge->catalog, merge->job.started_ns, &merge->known_comms);
     if (error)
         return error;
-    rs_profile_emit_trace(profile, &merge->emitter, RS_NONE);
+    rs_profile_emit_trace(profile, &merge->emitter);
     return rs_profile_emit(profile, &merge->emitter);
 }
 

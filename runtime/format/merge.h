@@ -18,6 +18,9 @@ struct rs_spool_identity {
  */
 int rs_spool_identify(const char *path, struct rs_spool_identity *identity);
 
+/* Reads a whole spool for the durations in its row of `ranks`. Returns as above. */
+int rs_spool_summarize(const char *path, struct rs_rank_row *rank);
+
 /*
  * Merges the spools of one job, given in any order, holding one in memory at a time. The first
  * readable one decides which job. Those that are unreadable, of another job or a rank's second, and

@@ -67,10 +67,10 @@ int rs_profile_bind(struct rs_profile *profile, const struct rs_catalog *catalog
 void rs_profile_count(const struct rs_profile *profile, int64_t counts[RS_TABLE_COUNT]);
 
 /*
- * Emits trace/calls, messages and counters, and points the profile's index at them and at `shard`.
+ * Emits trace/calls, messages and counters, and points the profile's index at them.
  * Returns the emitter's error.
  */
-int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter, int64_t shard);
+int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter);
 
 /* Emits the rank's other tables. Either may be repeated. Returns the emitter's error. */
 int rs_profile_emit(struct rs_profile *profile, struct rs_emitter *emitter);

@@ -152,6 +152,7 @@ void rs_trace_load(struct rs_profile *profile, struct rs_profile_thread *thread,
                     &(struct rs_trace_index_row){
                         .rank = profile->header.rank,
                         .thread = thread->spool.number,
+                        .shard = RS_NONE,
                         .rows = thread->calls,
                         .messages = thread->messages,
                         .counters = thread->readings * (int64_t)thread->event_count,
@@ -318,7 +319,7 @@ static void emit_table(const struct rs_profile *profile, struct stage *stage,
     stage_flush(stage);
 }
 
-static void point_index(struct rs_profile *profile, const struct rs_emitter *emitter, int64_t shard)
+static void point_index(struct rs_profile *profile, const struct rs_emitter *emitter)
 {
     struct rs_trace_index_row *row = profile->rows.of[RS_TABLE_TRACE_INDEX].rows;
     int64_t calls = emitter->next_row[RS_TABLE_TRACE_CALLS];
@@ -326,7 +327,6 @@ static void point_index(struct rs_profile *profile, const struct rs_emitter *emi
     int64_t counters = emitter->next_row[RS_TABLE_TRACE_COUNTERS];
 
     for (size_t left = profile->rows.of[RS_TABLE_TRACE_INDEX].count; left; left--, row++) {
-        row->shard = shard;
         row->first_row = calls;
         row->first_message = messages;
         row->first_counter = counters;
@@ -336,7 +336,7 @@ static void point_index(struct rs_profile *profile, const struct rs_emitter *emi
     }
 }
 
-int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter, int64_t shard)
+int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter)
 {
     size_t most_sites = 1;
 
@@ -349,7 +349,7 @@ int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter
                           .latest = calloc(most_sites, sizeof(struct rs_address))};
 
     if (stage.rows && stage.latest) {
-        point_index(profile, emitter, shard);
+        point_index(profile, emitter);
         emit_table(profile, &stage, RS_TABLE_TRACE_CALLS, emit_calls);
         emit_table(profile, &stage, RS_TABLE_TRACE_MESSAGES, emit_messages);
         emit_table(profile, &stage, RS_TABLE_TRACE_COUNTERS, emit_readings);

@@ -1,0 +1,88 @@
+/* Lines for the user, with commands that can be pasted into a shell. */
+#include "pmpi/deliver/closing.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "runtime/base/say.h"
+
+static bool is_plain(unsigned char c)
+{
+    return (c >= '+' && c <= ':') || ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '_';
+}
+
+/* The path as one word of a shell's, to be freed; or NULL. */
+static char *quote(const char *path)
+{
+    static const char longest[] = "'$'\\000''";
+    char *word = malloc(strlen(path) * strlen(longest) + sizeof "./''"), *at = word;
+    bool plain = true;
+
+    if (!word)
+        return NULL;
+    for (const char *c = path; *c; c++)
+        plain = plain && is_plain(*c);
+    at = stpcpy(at, *path == '-' ? "./" : "");
+    at = stpcpy(at, plain ? "" : "'");
+    for (; *path; path++) {
+        if (*path == '\'')
+            at = stpcpy(at, "'\\''");
+        else if ((unsigned char)*path < ' ' || *path == 0x7f)
+            at += sprintf(at, "'$'\\%03o''", *path);
+        else
+            *at++ = *path;
+    }
+    stpcpy(at, plain ? "" : "'");
+    return word;
+}
+
+void rs_say_written(const struct rs_tally *tally, const char *wanted, const char *file, bool quiet)
+{
+    char of_all[32] = "";
+
+    if (strcmp(basename(wanted), basename(file)) != 0)
+        rs_say("%s exists and stays as it is; the profile is %s", wanted, file);
+    if (quiet)
+        return;
+
+    /* In whole numbers, which the application's locale leaves alone. */
+    long ms = (long)(tally->longest_ns / 1e6);
+    long permille = tally->wall_ns > 0 ? (long)(tally->mpi_ns / tally->wall_ns * 1000) : 0;
+    if (tally->recorded != tally->ranks)
+        snprintf(of_all, sizeof of_all, " of %d", tally->ranks);
+    rs_say("%d%s rank%s, %ld.%03ld s, %ld.%ld%% in MPI", tally->recorded, of_all,
+           tally->ranks == 1 ? "" : "s", ms / 1000, ms % 1000, permille / 10, permille % 10);
+    rs_say("wrote %s", file);
+
+    char *word = quote(file);
+    if (word)
+        rs_say("see where the time went: rankscope report %s", word);
+    free(word);
+}
+
+char *rs_say_how_to_recover(const char *why, const char *what, const char *input,
+                            const char *output)
+{
+    char host[HOST_NAME_MAX + 1] = "this node", *line = NULL;
+    char *from = quote(input), *to = quote(output);
+
+    gethostname(host, sizeof host);
+    if (!from || !to ||
+        asprintf(&line, "%s; %s is kept on %s, convert it with: rankscope recover -o %s %s", why,
+                 what, host, to, from) < 0)
+        line = NULL;
+    rs_say("%s", line ? line : why);
+    free(from);
+    free(to);
+    return line;
+}
+
+const char *rs_usable_output(const char *output)
+{
+    char *directory = strndup(output, basename(output) - output);
+    bool usable = directory && access(directory, W_OK | X_OK) == 0;
+
+    free(directory);
+    return usable ? output : basename(output);
+}

@@ -1,0 +1,209 @@
+/*
+ * A rank holds one message from below and one for above, however much passes through it. Between
+ * two of its own frames it relays what has arrived, so that all ranks compress at the same time.
+ */
+#include "pmpi/deliver/funnel.h"
+
+#include <limits.h>
+
+enum {
+    SEND_AT = 128 << 10,
+    BOX_SIZE = 2 << 20, /* holds any frame of a rank's own tables; the rest is never touched */
+};
+
+/* The child offers a size, or its error in place of one, and learns whether there is room. */
+static int absorb_child(const struct rs_group *group, int child, struct rs_catalog *catalog,
+                        int error)
+{
+    int size = 0;
+    int failed = rs_receive(group->comm, child, RS_TAG_OFFER, &size, sizeof size);
+    if (failed || size <= 0)
+        return RS_MIN(RS_MIN(error, failed), size);
+
+    char *frames = error ? NULL : malloc(size);
+    if (!error && !frames)
+        error = -ENOMEM;
+    failed = rs_send(group->comm, child, RS_TAG_OFFER, &error, sizeof error);
+    if (!error)
+        error = failed ? failed : rs_receive(group->comm, child, RS_TAG_CATALOG, frames, size);
+    if (!error)
+        error = rs_catalog_absorb(catalog, frames, size);
+    free(frames);
+    return error;
+}
+
+static int offer_to_parent(const struct rs_group *group, const char *frames, int size)
+{
+    int refusal = 0;
+    int error = rs_send(group->comm, group->parent, RS_TAG_OFFER, &size, sizeof size);
+    if (error || size <= 0)
+        return RS_MIN(error, size);
+
+    error = rs_receive(group->comm, group->parent, RS_TAG_OFFER, &refusal, sizeof refusal);
+    if (error || refusal)
+        return RS_MIN(error, refusal);
+    return rs_send(group->comm, group->parent, RS_TAG_CATALOG, frames, size);
+}
+
+/* Returns the size of the frames, or an error. */
+static int serialize(const struct rs_catalog *catalog, bool with_topologies, char **frames)
+{
+    struct rs_memory_sink memory = RS_MEMORY_SINK;
+    struct rs_emitter emitter = {.sink = &memory.sink};
+    int error = rs_catalog_emit(catalog, &emitter, with_topologies);
+
+    rs_emitter_free(&emitter);
+    *frames = memory.bytes;
+    return error ? error : memory.size > INT_MAX ? -E2BIG : (int)memory.size;
+}
+
+int rs_catalog_share(const struct rs_group *group, struct rs_catalog *catalog, int error)
+{
+    char *frames = NULL;
+
+    for (int i = 0; i < group->child_count; i++)
+        error = absorb_child(group, group->children[i], catalog, error);
+    int size = error ? error : serialize(catalog, group->rank != 0, &frames);
+    if (group->rank) {
+        error = offer_to_parent(group, frames, size);
+        free(frames);
+        rs_catalog_free(catalog);
+    }
+
+    int failed = rs_broadcast(group->comm, &size, sizeof size);
+    error = RS_MIN(RS_MIN(error, failed), size);
+    if (group->rank) {
+        frames = error ? NULL : malloc(size + 1L);
+        if (!error && !frames)
+            error = -ENOMEM;
+    }
+    error = rs_agree(group->comm, error);
+    if (!error) {
+        error = rs_broadcast(group->comm, frames, size);
+        if (!error && group->rank)
+            error = rs_catalog_absorb(catalog, frames, size);
+        error = rs_agree(group->comm, error);
+    }
+    free(frames);
+    return error;
+}
+
+static void fail(struct rs_funnel *funnel, int error)
+{
+    if (!funnel->error)
+        funnel->error = error;
+}
+
+/* An empty message is a rank's last. */
+static void send_outbox(struct rs_funnel *funnel)
+{
+    const struct rs_group *group = funnel->group;
+
+    fail(funnel,
+         rs_send(group->comm, group->parent, RS_TAG_FRAMES, funnel->outbox, (int)funnel->filled));
+    funnel->filled = 0;
+}
+
+/* After a failure frames are dropped, but still taken from below. */
+static void pass_on(struct rs_funnel *funnel, const void *frames, size_t size)
+{
+    if (funnel->error)
+        return;
+    if (!funnel->group->rank) {
+        fail(funnel, funnel->outlet->put(funnel->outlet, frames, size));
+        return;
+    }
+    if (size > BOX_SIZE) {
+        fail(funnel, -E2BIG);
+        return;
+    }
+    if (funnel->filled && funnel->filled + size > SEND_AT)
+        send_outbox(funnel);
+    memcpy(funnel->outbox + funnel->filled, frames, size);
+    funnel->filled += size;
+}
+
+static void lose_children(struct rs_funnel *funnel)
+{
+    fail(funnel, -ECOMM);
+    funnel->children_left = 0;
+}
+
+static void listen_below(struct rs_funnel *funnel)
+{
+    if (funnel->children_left &&
+        PMPI_Irecv(funnel->inbox, BOX_SIZE, MPI_BYTE, MPI_ANY_SOURCE, RS_TAG_FRAMES,
+                   funnel->group->comm, &funnel->receipt) != MPI_SUCCESS)
+        lose_children(funnel);
+}
+
+static void relay(struct rs_funnel *funnel, const MPI_Status *status)
+{
+    int size = 0;
+
+    PMPI_Get_count(status, MPI_BYTE, &size);
+    if (size)
+        pass_on(funnel, funnel->inbox, size);
+    else
+        funnel->children_left--;
+    listen_below(funnel);
+}
+
+static int put(struct rs_sink *sink, const void *frames, size_t size)
+{
+    struct rs_funnel *funnel = (struct rs_funnel *)sink;
+    MPI_Status status;
+
+    pass_on(funnel, frames, size);
+    for (int arrived = 1; arrived && funnel->children_left;) {
+        if (PMPI_Test(&funnel->receipt, &arrived, &status) != MPI_SUCCESS)
+            lose_children(funnel);
+        else if (arrived)
+            relay(funnel, &status);
+    }
+    return funnel->error;
+}
+
+static void free_boxes(struct rs_funnel *funnel)
+{
+    free(funnel->inbox);
+    free(funnel->outbox);
+}
+
+int rs_funnel_open(struct rs_funnel *funnel, const struct rs_group *group, struct rs_sink *outlet,
+                   int error)
+{
+    *funnel = (struct rs_funnel){.sink = {put},
+                                 .group = group,
+                                 .outlet = outlet,
+                                 .inbox = malloc(BOX_SIZE),
+                                 .outbox = malloc(BOX_SIZE),
+                                 .children_left = group->child_count};
+    if (!error && (!funnel->inbox || !funnel->outbox))
+        error = -ENOMEM;
+    error = rs_agree(group->comm, error);
+    if (error)
+        free_boxes(funnel);
+    else
+        listen_below(funnel);
+    return error;
+}
+
+int rs_funnel_close(struct rs_funnel *funnel)
+{
+    MPI_Status status;
+
+    while (funnel->children_left) {
+        if (rs_await(MPI_SUCCESS, &funnel->receipt, &status))
+            lose_children(funnel);
+        else
+            relay(funnel, &status);
+    }
+    if (funnel->group->rank) {
+        if (funnel->filled)
+            send_outbox(funnel);
+        send_outbox(funnel);
+    }
+    free_boxes(funnel);
+    return funnel->error;
+}

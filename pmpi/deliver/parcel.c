@@ -1,0 +1,108 @@
+/* Finds a place for a pack and fills it. If the first place fails, all ranks send once more. */
+#include "pmpi/deliver/parcel.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "pmpi/deliver/funnel.h"
+
+/* Named after the job and the rank, since two jobs may want the same output. */
+static int create(struct rs_parcel *parcel, const struct rs_contribution *mine)
+{
+    const char *directory = parcel->displaced ? mine->delivery->spool_directory : parcel->output;
+    const char *job = rs_catalog_job(&mine->catalog)->id;
+    char shard[32] = "";
+    int rank;
+
+    if (!directory)
+        return -ENOENT;
+    int length = parcel->displaced ? (int)strlen(directory) : basename(directory) - directory - 1;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (parcel->kind == RS_PARCEL_SHARD)
+        snprintf(shard, sizeof shard, ".shard-%d", rank);
+    if (snprintf(parcel->pack, sizeof parcel->pack, "%.*s/rankscope-%s%s.pack", length, directory,
+                 job, shard) >= (int)sizeof parcel->pack)
+        return -ENAMETOOLONG;
+
+    int fd = open(parcel->pack, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd < 0 ? -errno : fd;
+}
+
+/* Finds where this rank's rows go. What the pack leaves out, it leaves out on every rank. */
+static int place_rows(const struct rs_group *group, const struct rs_profile *profile,
+                      struct rs_emitter *emitter)
+{
+    rs_profile_count(profile, emitter->next_row);
+    return rs_scan(group, emitter->next_row, RS_TABLE_COUNT);
+}
+
+static int emit(enum rs_parcel_kind kind, bool is_first, struct rs_contribution *mine,
+                struct rs_emitter *emitter)
+{
+    if (is_first && kind == RS_PARCEL_SHARD) {
+        struct rs_job_row job = *rs_catalog_job(&mine->catalog);
+        job.shard = 1;
+        rs_emit(emitter, RS_TABLE_JOB, &job, 1);
+    } else if (is_first) {
+        rs_catalog_emit(&mine->catalog, emitter, true);
+    }
+    if (kind != RS_PARCEL_WITHOUT_TRACE)
+        rs_profile_emit_trace(&mine->profile, emitter);
+    if (kind != RS_PARCEL_SHARD)
+        rs_profile_emit(&mine->profile, emitter);
+    return emitter->error;
+}
+
+static int stream(const struct rs_parcel *parcel, const struct rs_group *group,
+                  struct rs_contribution *mine, struct rs_sink *outlet, int error)
+{
+    struct rs_funnel funnel;
+    struct rs_emitter emitter = {.sink = &funnel.sink};
+    int failed = place_rows(group, &mine->profile, &emitter);
+
+    error = rs_funnel_open(&funnel, group, outlet, error ? error : failed);
+    if (error)
+        return error;
+    error = emit(parcel->kind, group->rank == 0, mine, &emitter);
+    rs_emitter_free(&emitter);
+    failed = rs_funnel_close(&funnel);
+    return error ? error : failed;
+}
+
+static int attempt(struct rs_parcel *parcel, const struct rs_group *group,
+                   struct rs_contribution *mine)
+{
+    struct rs_pack_file file = {0};
+
+    if (group->rank)
+        return rs_agree(group->comm, stream(parcel, group, mine, NULL, 0));
+
+    int fd = create(parcel, mine);
+    int error = stream(parcel, group, mine, &file.sink, fd < 0 ? fd : rs_pack_begin(&file, fd));
+    if (!error)
+        error = rs_pack_end(&file);
+    if (fd >= 0 && close(fd) != 0 && !error)
+        error = -errno;
+    error = rs_agree(group->comm, error);
+    if (error && fd >= 0)
+        unlink(parcel->pack);
+    return error;
+}
+
+int rs_parcel_pack(struct rs_parcel *parcel, const struct rs_group *group,
+                   struct rs_contribution *mine)
+{
+    struct rs_rows *rows = &mine->profile.rows;
+
+    parcel->displaced = false;
+    int error = attempt(parcel, group, mine);
+    if (!error)
+        return 0;
+    parcel->displaced = true;
+    if (!group->rank)
+        rs_rows_note(rows, RS_NONE, "output-unwritable",
+                     rs_rows_text(rows, "the job could not write beside %s: %s", parcel->output,
+                                  strerror(-error)));
+    return attempt(parcel, group, mine) ? error : 0;
+}
