@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -10,12 +11,29 @@
 
 #include "analysis/command.h"
 
+/* It stays after the rename: by then it names nothing. */
 static char *temporary;
 
 static void discard(void)
 {
-    if (temporary)
-        unlink(temporary);
+    unlink(temporary);
+}
+
+static void discard_and_die(int number)
+{
+    discard();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void discard_at_any_end(void)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+
+    atexit(discard);
+    for (size_t i = 0; i < RS_COUNT(signals); i++)
+        if (signal(signals[i], discard_and_die) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
 }
 
 char *rs_output_name(const char *output, const char *program, const char *job)
@@ -49,8 +67,8 @@ static int create_beside(const char *wanted, mode_t mode, char **name)
 
 const char *rs_output_begin(const char *wanted)
 {
-    atexit(discard);
     close(create_beside(wanted, 0666, &temporary));
+    discard_at_any_end();
     return temporary;
 }
 
@@ -71,7 +89,7 @@ static int take_name(const char *name)
         return 0;
     if (errno == EEXIST || link(temporary, name) != 0)
         return -errno;
-    unlink(temporary);
+    discard();
     return 0;
 }
 
@@ -87,8 +105,6 @@ char *rs_output_publish(const char *wanted, bool may_differ)
     }
     if (error)
         rs_fail("cannot write %s: %s", name, strerror(-error));
-    free(temporary);
-    temporary = NULL;
 
     char *absolute = realpath(name, NULL);
     if (!absolute)

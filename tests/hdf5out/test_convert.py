@@ -245,6 +245,12 @@ def test_a_kill_leaves_a_whole_file_or_the_pack(pack, output, call, nth):
     assert np.array_equal(read(output, "trace/calls"), calls)
 
 
+def test_a_signal_that_can_be_caught_leaves_no_partial_file(pack, output):
+    command = ["strace", "-qq", "--trace=pwrite64", "--inject=pwrite64:signal=TERM", WRITER]
+    run(*command, "deliver", write_pack(pack, {}), output, status=-15)
+    assert names_in(output.parent) == ["job.pack"]
+
+
 def test_a_file_system_without_locks_or_renameat2_will_do(pack, output, tmp_path):
     output.write_text("mine")
     faults = ["--inject=flock:error=ENOLCK", "--inject=renameat2:error=EINVAL"]
