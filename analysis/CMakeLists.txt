@@ -1,5 +1,16 @@
-add_library(rs_analysis STATIC command.c)
-target_link_libraries(rs_analysis PUBLIC rs_base)
+add_library(rs_command STATIC command.c)
+target_link_libraries(rs_command PUBLIC rs_base)
+
+add_library(rs_analysis STATIC
+  progress.c units.c
+  read/check.c read/dataset.c read/guard.c read/profile.c read/rows.c read/strings.c
+  measure/analysis.c measure/collectives.c measure/counters.c measure/messages.c measure/metrics.c
+  measure/regions.c measure/sites.c measure/spread.c measure/stalls.c measure/timeline.c
+  measure/waits.c
+  findings/findings.c findings/overhead.c findings/placement.c
+  findings/ranks.c findings/threads.c findings/waiting.c)
+target_link_libraries(rs_analysis
+  PUBLIC rs_command rs::jansson m PRIVATE rs_format rs_h5types rs::hwloc)
 
 add_executable(rankscope main.c)
 target_link_libraries(rankscope PRIVATE rs_analysis)

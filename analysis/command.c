@@ -5,11 +5,10 @@
 #include "runtime/base/spelling.h"
 
 #include <libgen.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
 
-static char *format_list(const char *format, va_list arguments)
+char *rs_format_list(const char *format, va_list arguments)
 {
     char *text;
     return rs_need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
@@ -20,7 +19,7 @@ char *rs_format(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = format_list(format, arguments);
+    char *text = rs_format_list(format, arguments);
     va_end(arguments);
     return text;
 }
@@ -42,7 +41,7 @@ void rs_fail_usage(const char *command, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    char *message = format_list(format, arguments);
+    char *message = rs_format_list(format, arguments);
     va_end(arguments);
     rs_say("%s; see `rankscope %s --help`", message, command);
     free(message);

@@ -6,8 +6,11 @@
 #define RS_COMMAND_H
 
 #include "runtime/base/base.h"
+#include "runtime/base/map.h"
 
 #include <getopt.h>
+#include <stdarg.h>
+#include <stdbool.h>
 
 /* A command is `int rs_command_NAME(int argc, char **argv)`; argv[0] is its name. */
 enum { RS_EXIT_OK, RS_EXIT_FAILURE, RS_EXIT_USAGE };
@@ -40,6 +43,13 @@ static inline void rs_grow(void *array, size_t *capacity, size_t count, size_t i
         rs_fail("out of memory");
 }
 
+/* rs_map_put that cannot return a failure. */
+static inline void rs_put(struct rs_map *map, uint64_t key, uint64_t value)
+{
+    if (rs_map_put(map, key, value) < 0)
+        rs_fail("out of memory");
+}
+
 /* A growing array; zeroed, it is empty. RS_APPEND gives a pointer to a new, zeroed item. */
 #define RS_LIST(type)           \
     struct {                    \
@@ -50,7 +60,17 @@ static inline void rs_grow(void *array, size_t *capacity, size_t count, size_t i
     (rs_grow(&(list).items, &(list).capacity, (list).count + 1, sizeof *(list).items), \
      &(list).items[(list).count++])
 
+/* Runs over pointers to the items of an RS_LIST. */
+#define RS_EACH(item, list)                                  \
+    for (__typeof__(*(list).items) *item = (list).items;     \
+         (list).count && item < (list).items + (list).count; \
+         item++) /* NOLINT(bugprone-macro-parentheses) */
+
+/* What a comparison function returns for two numbers. */
+#define RS_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* A malloc'd string, never NULL. */
 RS_PRINTF(1) char *rs_format(const char *format, ...);
+char *rs_format_list(const char *format, va_list arguments);
 
 #endif

@@ -3,7 +3,7 @@ target_link_libraries(rs_h5types PUBLIC rs_tables rs::hdf5)
 
 add_executable(rankscope-write
   convert.c jobs.c main.c output.c recover.c spools.c store.c summary.c symbols.c)
-target_link_libraries(rankscope-write PRIVATE rs_analysis rs_format rs_h5types rs::libdw m)
+target_link_libraries(rankscope-write PRIVATE rs_command rs_format rs_h5types rs::libdw m)
 rs_place(rankscope-write ${RS_LIBEXEC_DIR})
 
 include(CheckLibraryExists)

@@ -31,6 +31,7 @@ enum rs_kind {
     RS_KIND_ALL_TO_ONE,
     RS_KIND_SCAN,
     RS_KIND_NEIGHBOR,
+    RS_KIND_COMMUNICATOR,
 };
 
 struct rs_profile {
@@ -64,24 +65,30 @@ const struct rs_thread_row *rs_profile_thread(const struct rs_profile *profile, 
 /* "solver.c:88", else "symbol (module)", else "module+0x1f2e". */
 const char *rs_profile_place(const struct rs_profile *profile, int64_t site);
 
+/* The name of the node that a rank ran on. */
+const char *rs_profile_host(const struct rs_profile *profile, int32_t rank);
+
+/* Whether a thread's trace can be read: false if its shard is missing, which is said once. */
+bool rs_profile_has_trace(const struct rs_profile *profile, const struct rs_trace_index_row *trace);
+
 /*
  * A stream of rows, of the struct that tables.h gives for the table:
  *
- *     struct rs_rows *rows = rs_rows_open(profile, "messages");
+ *     struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_MESSAGES);
  *     for (const struct rs_pair_row *pair; (pair = rs_rows_next(rows));)
  *         ...
  *     rs_rows_close(rows);
  */
-struct rs_rows *rs_rows_open(const struct rs_profile *profile, const char *table);
+struct rs_rows *rs_rows_open(const struct rs_profile *profile, enum rs_table_id table);
 
 /*
- * The rows of "trace/calls", "trace/messages" or "trace/counters" of the thread whose index row is
- * `trace`, from this file or its shard. If the shard is missing there are none, which is said once.
+ * The rows of trace/calls, trace/messages or trace/counters of the thread whose index row is
+ * `trace`, from this file or its shard. If the shard is missing there are none.
  */
-struct rs_rows *rs_rows_open_trace(const struct rs_profile *profile, const char *table,
+struct rs_rows *rs_rows_open_trace(const struct rs_profile *profile, enum rs_table_id table,
                                    const struct rs_trace_index_row *trace);
 
-/* The next row, valid until the following call, or NULL after the last. */
+/* The next row, or NULL after the last. It is valid until another row of that table is read. */
 const void *rs_rows_next(struct rs_rows *rows);
 void rs_rows_close(struct rs_rows *rows);
 

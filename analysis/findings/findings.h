@@ -1,0 +1,46 @@
+/* What the checks share. Each adds at most one finding. */
+#ifndef RS_FINDINGS_H
+#define RS_FINDINGS_H
+
+#include "analysis/measure/analysis.h"
+#include "analysis/units.h"
+
+#include <math.h>
+
+typedef void rs_check_function(struct rs_analysis *analysis, const struct rs_check *check);
+
+rs_check_function rs_find_late_senders, rs_find_late_receivers, rs_find_collective_waits;
+rs_check_function rs_find_rank_imbalance, rs_find_thread_imbalance, rs_find_slow_node;
+rs_check_function rs_find_tiny_messages, rs_find_busy_polling;
+rs_check_function rs_find_descheduled, rs_find_shared_cores, rs_find_unbound, rs_find_straddling;
+
+/* Whether that much of the run time is worth a finding. */
+bool rs_matters(const struct rs_analysis *analysis, double stake_ns);
+
+/* The result is valid until the next finding is added. */
+struct rs_finding *rs_finding_add(struct rs_analysis *analysis, struct rs_finding finding);
+
+/* Adds a clause or a sentence to the message. */
+RS_PRINTF(2) void rs_finding_append(struct rs_finding *finding, const char *format, ...);
+
+/* The finding that a check has made, or NULL. */
+struct rs_finding *rs_finding_of(struct rs_analysis *analysis, rs_check_function *check);
+
+/* Ranks `cause` ahead of `effect`, if that is not NULL and `cause` is large enough to explain it.
+ */
+void rs_finding_explains(struct rs_finding *cause, struct rs_finding *effect);
+
+/* The same for every finding about waiting or imbalance that blames `rank`. */
+void rs_finding_explains_delay(struct rs_analysis *analysis, struct rs_finding *cause,
+                               int32_t rank);
+
+/* Each rank's sum of a column of `calls` at one site, by row of `ranks`; malloc'd. */
+#define RS_BY_RANK(analysis, site, column) \
+    rs_by_rank(analysis, site, offsetof(struct rs_call_row, column))
+double *rs_by_rank(const struct rs_analysis *analysis, const struct rs_site *site, size_t offset);
+
+/* The threads of the rank that `first` belongs to end before the result. */
+const struct rs_thread_row *rs_end_of_rank(const struct rs_profile *profile,
+                                           const struct rs_thread_row *first);
+
+#endif

@@ -1,0 +1,122 @@
+/* Findings about the sheer number of calls. */
+#include "analysis/findings/findings.h"
+
+enum {
+    MANY_PER_RANK = 10000,
+    /* A tiny message costs no more than this; beyond it a call is waiting, not paying latency. */
+    LATENCY_NS = 10000,
+    /* A loop that does less than this between polls does nothing but poll. */
+    IDLE_LOOP_NS = 500,
+};
+
+static bool sends_tiny_messages(const struct rs_site *site)
+{
+    return (site->kind == RS_KIND_SEND || site->kind == RS_KIND_SENDRECV ||
+            site->kind == RS_KIND_POST) &&
+           site->tiny_messages > site->messages / 2;
+}
+
+/* The part of a site's time that fewer, larger messages would save. */
+static double latency_of(const struct rs_site *site)
+{
+    if (site->kind < RS_KIND_SEND || site->kind > RS_KIND_WAIT)
+        return 0;
+    if (site->messages)
+        return fmin(site->time.sum * site->tiny_messages / site->messages,
+                    site->tiny_messages * LATENCY_NS);
+    return site->bytes_sent + site->bytes_received < site->count * RS_TINY_BYTES
+               ? fmin(site->time.sum, site->count * LATENCY_NS)
+               : 0;
+}
+
+/* The rank with the largest of `sums`, which it frees. */
+static int32_t leading_rank(const struct rs_analysis *analysis, double *sums, double *largest)
+{
+    size_t leader = 0;
+
+    for (size_t i = 0; i < analysis->profile->ranks.count; i++)
+        if (sums[i] > sums[leader])
+            leader = i;
+    *largest = sums[leader];
+    free(sums);
+    return analysis->profile->ranks.items[leader].rank;
+}
+
+void rs_find_tiny_messages(struct rs_analysis *analysis, const struct rs_check *check)
+{
+    const struct rs_site *worst = NULL;
+    double sum_ns = 0, messages = 0, most;
+
+    RS_EACH(site, analysis->sites) {
+        sum_ns += latency_of(site);
+        if (sends_tiny_messages(site)) {
+            messages += site->tiny_messages;
+            if (!worst || site->tiny_messages > worst->tiny_messages)
+                worst = site;
+        }
+    }
+
+    double stake_ns = sum_ns / analysis->profile->ranks.count;
+    if (!worst || worst->tiny_messages < (double)MANY_PER_RANK * worst->time.ranks ||
+        !rs_matters(analysis, stake_ns))
+        return;
+
+    int32_t rank = leading_rank(analysis, RS_BY_RANK(analysis, worst, count), &most);
+    struct rs_finding *finding = rs_finding_add(
+        analysis, (struct rs_finding){check, .rank = rank, .site = worst, .stake_ns = stake_ns,
+                                      .estimate = true,
+                                      .advice = "Pack them into fewer, larger messages: each one "
+                                                "costs a latency, whatever its size."});
+    rs_finding_append(finding,
+                      "%s messages are smaller than %d bytes. %s at %s sends %s of them; rank %d "
+                      "calls it most, %s times.",
+                      rs_number(messages).text, RS_TINY_BYTES, worst->function, worst->place,
+                      rs_percent(worst->tiny_messages / messages).text, rank, rs_number(most).text);
+
+    /* Between two tiny messages, the receiver waits for the next and the sender seems to work. */
+    struct rs_finding *late = rs_finding_of(analysis, rs_find_late_senders);
+    if (late && latency_of(late->site) > late->site->wait_ns[RS_WAIT_LATE_SENDER] / 2) {
+        rs_finding_explains(finding, late);
+        rs_finding_explains(finding, rs_finding_of(analysis, rs_find_rank_imbalance));
+    }
+}
+
+static double polling_of(const struct rs_site *site)
+{
+    if (!site->count || site->fruitless < (double)MANY_PER_RANK * site->time.ranks ||
+        site->fruitless < 0.9 * site->count)
+        return 0;
+
+    bool idle = site->compute_ns < site->count * IDLE_LOOP_NS;
+    return (site->time.sum + (idle ? site->compute_ns : 0)) * site->fruitless / site->count;
+}
+
+void rs_find_busy_polling(struct rs_analysis *analysis, const struct rs_check *check)
+{
+    const struct rs_site *worst = NULL;
+    double sum_ns = 0, most;
+
+    RS_EACH(site, analysis->sites) {
+        sum_ns += polling_of(site);
+        if (!worst || polling_of(site) > polling_of(worst))
+            worst = site;
+    }
+
+    double stake_ns = sum_ns / analysis->profile->ranks.count;
+    if (!worst || !rs_matters(analysis, stake_ns))
+        return;
+
+    int32_t rank = leading_rank(analysis, RS_BY_RANK(analysis, worst, fruitless), &most);
+    struct rs_finding *finding = rs_finding_add(
+        analysis, (struct rs_finding){
+                      check, .rank = rank, .site = worst, .stake_ns = stake_ns, .estimate = true,
+                      .advice = "Do real work between polls, or block in MPI_Wait or "
+                                "MPI_Probe; the report then names who is waited for."});
+    rs_finding_append(
+        finding,
+        "%s at %s finds nothing in %s of %s calls, with %s of work between them; rank "
+        "%d polls in vain most, %s times.",
+        worst->function, worst->place, rs_percent(worst->fruitless / worst->count).text,
+        rs_number(worst->count).text, rs_time(worst->compute_ns / worst->count).text, rank,
+        rs_number(most).text);
+}

@@ -1,0 +1,77 @@
+/* Findings from the wait states of the trace. */
+#include "analysis/findings/findings.h"
+
+/* With less of a site traced than this, its waiting is not scaled up to the whole run. */
+#define SMALLEST_SAMPLE 0.01
+
+static double estimated_wait(const struct rs_site *site, enum rs_wait kind)
+{
+    double sample = site->traced_ns / site->time.sum;
+    return site->wait_ns[kind] / (sample >= SMALLEST_SAMPLE && sample < 1 ? sample : 1);
+}
+
+/* Adds the finding if the waiting of this kind, less `discount_ns` on each rank, matters. */
+static void find_waiting(struct rs_analysis *analysis, const struct rs_check *check,
+                         enum rs_wait kind, double discount_ns, const char *what,
+                         const char *advice)
+{
+    const struct rs_site *worst = NULL;
+    double sum_ns = 0;
+
+    RS_EACH(site, analysis->sites) {
+        sum_ns += estimated_wait(site, kind);
+        if (site->wait_ns[kind] &&
+            (!worst || estimated_wait(site, kind) > estimated_wait(worst, kind)))
+            worst = site;
+    }
+
+    double stake_ns = sum_ns / analysis->profile->ranks.count;
+    if (!worst || !rs_matters(analysis, stake_ns - discount_ns))
+        return;
+
+    struct rs_finding *finding = rs_finding_add(
+        analysis,
+        (struct rs_finding){check, .advice = advice, .rank = worst->culprit, .site = worst,
+                            .stake_ns = stake_ns, .estimate = analysis->waits.coverage < 0.99});
+    rs_finding_append(finding, "Ranks wait %s of the run %s, ",
+                      rs_percent(rs_share_of_run(analysis, sum_ns)).text, what);
+    if (estimated_wait(worst, kind) < 0.95 * sum_ns)
+        rs_finding_append(finding, "%s of it ",
+                          rs_percent(estimated_wait(worst, kind) / sum_ns).text);
+    rs_finding_append(finding, "in %s at %s. Rank %d causes %s of the waiting there",
+                      worst->function, worst->place, worst->culprit,
+                      rs_percent(worst->culprit_ns / rs_total_wait(worst->wait_ns)).text);
+    if (worst->cause != worst)
+        rs_finding_append(finding, "; the late call is %s at %s", worst->cause->function,
+                          worst->cause->place);
+    rs_finding_append(finding, ".");
+    if (finding->estimate)
+        rs_finding_append(finding, " This is scaled up from a trace of %s of the time in MPI.",
+                          rs_percent(analysis->waits.coverage).text);
+}
+
+void rs_find_late_senders(struct rs_analysis *analysis, const struct rs_check *check)
+{
+    find_waiting(analysis, check, RS_WAIT_LATE_SENDER, 0,
+                 "for messages that have not been sent yet",
+                 "Send as soon as the data is ready, or post the receive with MPI_Irecv and do "
+                 "other work before waiting for it.");
+}
+
+void rs_find_late_receivers(struct rs_analysis *analysis, const struct rs_check *check)
+{
+    find_waiting(
+        analysis, check, RS_WAIT_LATE_RECEIVER, 0, "for receives that have not been posted yet",
+        "Post the receive earlier with MPI_Irecv, or send with MPI_Isend and do other work "
+        "before waiting for it.");
+}
+
+/* What one rank's larger total of work accounts for is reported as load imbalance. */
+void rs_find_collective_waits(struct rs_analysis *analysis, const struct rs_check *check)
+{
+    find_waiting(
+        analysis, check, RS_WAIT_COLLECTIVE, analysis->useful.max - analysis->useful.mean,
+        "for others to reach a collective",
+        "The totals of work do not explain this, so ranks take turns at being late. Balance "
+        "each step, synchronise less often, or use a nonblocking collective.");
+}

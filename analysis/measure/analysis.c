@@ -1,0 +1,92 @@
+/* Runs the steps of an analysis, and does the small ones. */
+#include "analysis/measure/analysis.h"
+
+#include <math.h>
+
+/* The model of the POP centre of excellence. */
+static void measure_efficiency(struct rs_analysis *analysis)
+{
+    struct rs_rank *measured = analysis->ranks;
+
+    RS_EACH(rank, analysis->profile->ranks) {
+        measured->useful_ns = RS_MAX(rank->wall_ns - rank->mpi_ns, 0);
+        *rs_spread_value(&analysis->useful, rank->rank) = measured++->useful_ns;
+        *rs_spread_value(&analysis->mpi, rank->rank) = rank->mpi_ns;
+        if (rank->max_rss_bytes > 0)
+            *rs_spread_value(&analysis->memory, rank->rank) = rank->max_rss_bytes;
+        analysis->run_ns = fmax(analysis->run_ns, rank->wall_ns);
+    }
+    rs_spread_close(&analysis->useful);
+    rs_spread_close(&analysis->mpi);
+    rs_spread_close(&analysis->memory);
+    analysis->load_balance = analysis->useful.mean / analysis->useful.max;
+    analysis->communication = analysis->useful.max / analysis->run_ns;
+    analysis->parallel = analysis->useful.mean / analysis->run_ns;
+}
+
+static void measure_messages(struct rs_analysis *analysis)
+{
+    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_MESSAGES);
+
+    for (const struct rs_pair_row *pair; (pair = rs_rows_next(rows));) {
+        analysis->messages += pair->count;
+        analysis->message_bytes += RS_MAX(pair->bytes, 0);
+    }
+    rs_rows_close(rows);
+}
+
+static void gather_diagnostics(struct rs_analysis *analysis)
+{
+    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_DIAGNOSTICS);
+    struct rs_map known = {0};
+
+    for (const struct rs_diagnostic_row *row; (row = rs_rows_next(rows));) {
+        uint64_t key = rs_hash_text(rs_hash_text(0, row->code), row->message);
+        if (!rs_map_get(&known, key)) {
+            *RS_APPEND(analysis->diagnostics) =
+                (struct rs_diagnostic){row->code, row->message, .rank = row->rank};
+            rs_put(&known, key, analysis->diagnostics.count);
+        }
+        analysis->diagnostics.items[rs_map_get(&known, key) - 1].count++;
+    }
+    rs_map_clear(&known);
+    rs_rows_close(rows);
+}
+
+struct rs_analysis *rs_analyse(const struct rs_profile *profile, int64_t trace_calls)
+{
+    struct rs_analysis *analysis = RS_NEW(struct rs_analysis, 1);
+
+    analysis->profile = profile;
+    analysis->ranks = RS_NEW(struct rs_rank, profile->ranks.count);
+    analysis->counter_spread = RS_NEW(struct rs_spread, profile->events.count);
+    measure_efficiency(analysis);
+    measure_messages(analysis);
+    rs_measure_sites(analysis);
+    rs_measure_waits(analysis, trace_calls);
+    rs_measure_regions(analysis);
+    analysis->totals = rs_count_job(profile, analysis->counter_spread);
+    gather_diagnostics(analysis);
+    rs_stalls_find(&analysis->stalls, profile);
+    rs_find(analysis);
+    return analysis;
+}
+
+void rs_analysis_free(struct rs_analysis *analysis)
+{
+    RS_EACH(finding, analysis->findings)
+        free(finding->message);
+    RS_EACH(region, analysis->regions)
+        free(region->counts);
+    rs_stalls_free(&analysis->stalls);
+    free(analysis->verdict);
+    free(analysis->findings.items);
+    free(analysis->diagnostics.items);
+    free(analysis->regions.items);
+    free(analysis->counter_spread);
+    free(analysis->totals);
+    free(analysis->site_of);
+    free(analysis->sites.items);
+    free(analysis->ranks);
+    free(analysis);
+}

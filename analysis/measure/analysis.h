@@ -1,0 +1,148 @@
+/*
+ * What is worked out from a profile; the report, its JSON and the diff only present it.
+ *
+ * Sums are doubles: exact up to 2^53, and a day on 100,000 ranks overflows 64 bits of nanoseconds.
+ * NAN stands for a value that is not known.
+ */
+#ifndef RS_ANALYSIS_H
+#define RS_ANALYSIS_H
+
+#include "analysis/measure/counters.h"
+#include "analysis/measure/spread.h"
+#include "analysis/measure/stalls.h"
+
+struct rs_analysis;
+
+enum rs_wait {
+    RS_WAIT_LATE_SENDER,
+    RS_WAIT_LATE_RECEIVER, /* beyond what the same call waited for a late sender */
+    RS_WAIT_COLLECTIVE,
+    RS_WAIT_KINDS
+};
+
+enum { RS_TINY_BYTES = 256, RS_SIZE_CLASSES = 64 };
+
+/* A function at a place in the source. The compiler may have made several rows of `sites` of it. */
+struct rs_site {
+    int32_t row; /* the first of them */
+    enum rs_kind kind;
+    const char *function, *place;
+
+    double count, fruitless, bytes_sent, bytes_received;
+    struct rs_spread time;
+    double compute_ns;         /* before its calls */
+    double slowest_compute_ns; /* the part of that on the rank with the most useful time */
+    double messages, tiny_messages;
+
+    double traced_ns;
+    double wait_ns[RS_WAIT_KINDS];
+    int32_t culprit;             /* the rank that caused the most of that waiting, or -1, */
+    double culprit_ns;           /* how much, */
+    const struct rs_site *cause; /* and the call that was most waited for, or NULL */
+};
+
+struct rs_rank {
+    double useful_ns; /* outside MPI */
+    double wait_ns, caused_ns;
+};
+
+/* A region of the application, with the same name and ancestors on every rank and thread. */
+struct rs_region {
+    const char *name;
+    int64_t parent; /* index among the regions, which is lower than its own; or -1 */
+    int depth;
+    double count, total_ns, mpi_ns; /* sums over threads */
+    struct rs_spread time;          /* of each rank's longest thread */
+    double *counts;                 /* of each event, or NULL */
+};
+
+/* The rows of `diagnostics` with one code and message. */
+struct rs_diagnostic {
+    const char *code, *message;
+    int64_t rank, count; /* the first rank, or -1 for the job */
+};
+
+/* A kind of finding. */
+struct rs_check {
+    const char *code, *title;
+    void (*run)(struct rs_analysis *analysis, const struct rs_check *check);
+};
+
+struct rs_finding {
+    const struct rs_check *check;
+    char *message;              /* the evidence */
+    const char *advice;         /* the next step */
+    int32_t rank;               /* or -1 */
+    const struct rs_site *site; /* or NULL */
+    double stake_ns; /* the run time that a cure could save; NAN if a profile cannot tell */
+    bool estimate;
+    const struct rs_check *follows; /* what probably causes it, or NULL */
+    double weight; /* its stake, or more if it causes a finding with a larger one */
+};
+
+struct rs_analysis {
+    const struct rs_profile *profile;
+
+    double run_ns;
+    struct rs_spread useful, mpi, memory;
+    double parallel, load_balance, communication;
+    struct rs_rank *ranks; /* of each row of `ranks` */
+
+    RS_LIST(struct rs_site) sites; /* by time, the longest first and those of kind init last */
+    struct rs_site **site_of;      /* for each row of `sites` */
+    double call_ns;                /* in all but those of kind init */
+    double sizes[RS_SIZE_CLASSES]; /* messages and transfers of 0 bytes, 1, 2 to 3, 4 to 7... */
+    double messages, message_bytes;
+
+    struct rs_wait_states {
+        bool traced;
+        double coverage; /* the share of call_ns that was analysed */
+        bool cut, limited, shard_missing;
+        double ns[RS_WAIT_KINDS];
+        double late_broadcast_ns, early_reduce_ns; /* parts of RS_WAIT_COLLECTIVE */
+        int64_t matched, unmatched, reversed;      /* as in struct rs_timeline */
+    } waits;
+
+    struct rs_unit *totals;            /* the counters of the job */
+    struct rs_spread *counter_spread;  /* of each event */
+    RS_LIST(struct rs_region) regions; /* each before those inside it, the longest first */
+    RS_LIST(struct rs_diagnostic) diagnostics;
+    struct rs_stalls stalls;
+
+    RS_LIST(struct rs_finding)
+    findings; /* the most time at stake first, but a cause before its effects */
+    char *verdict;
+};
+
+/* What the command analyses unless told otherwise: about 600 MiB. */
+enum { RS_DEFAULT_TRACE_CALLS = 16 * 1000 * 1000 };
+
+/* Looks at no more than `trace_calls` of the trace. The profile must outlive the result. */
+struct rs_analysis *rs_analyse(const struct rs_profile *profile, int64_t trace_calls);
+void rs_analysis_free(struct rs_analysis *analysis);
+
+/* The steps of rs_analyse, in order. */
+void rs_measure_sites(struct rs_analysis *analysis);
+void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls);
+void rs_measure_regions(struct rs_analysis *analysis);
+void rs_find(struct rs_analysis *analysis);
+
+static inline struct rs_rank *rs_analysis_rank(const struct rs_analysis *analysis, int32_t rank)
+{
+    return &analysis
+                ->ranks[rs_profile_rank(analysis->profile, rank) - analysis->profile->ranks.items];
+}
+
+static inline double rs_total_wait(const double wait_ns[RS_WAIT_KINDS])
+{
+    return wait_ns[RS_WAIT_LATE_SENDER] + wait_ns[RS_WAIT_LATE_RECEIVER] +
+           wait_ns[RS_WAIT_COLLECTIVE];
+}
+
+/* A sum over ranks as a share of the time of them all. */
+static inline double rs_share_of_run(const struct rs_analysis *analysis, double sum_ns)
+{
+    return sum_ns / (analysis->run_ns * analysis->profile->ranks.count);
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* Merges the region trees of all threads into one. */
+#include "analysis/measure/analysis.h"
+
+#include <math.h>
+
+/* Returns, for each row of `regions`, the index of the region that it was added to. */
+static uint32_t *merge_rows(struct rs_analysis *analysis)
+{
+    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_REGIONS);
+    RS_LIST(uint32_t) merged = {0};
+    struct rs_map known = {0};
+
+    for (const struct rs_region_row *row; (row = rs_rows_next(rows));) {
+        int64_t parent = merged.count && row->parent >= 0 ? (int64_t)merged.items[row->parent] : -1;
+        uint64_t key = rs_hash_text(rs_hash(0, parent), row->name);
+        if (!rs_map_get(&known, key)) {
+            *RS_APPEND(analysis->regions) = (struct rs_region){.name = row->name, .parent = parent};
+            rs_put(&known, key, analysis->regions.count);
+        }
+
+        uint32_t index = *RS_APPEND(merged) = rs_map_get(&known, key) - 1;
+        struct rs_region *region = &analysis->regions.items[index];
+        double *longest = rs_spread_value(&region->time, row->rank);
+        *longest = fmax(*longest, row->total_ns);
+        region->count += row->count;
+        region->total_ns += row->total_ns;
+        region->mpi_ns += row->mpi_ns;
+    }
+    RS_EACH(region, analysis->regions)
+        rs_spread_close(&region->time);
+    rs_map_clear(&known);
+    rs_rows_close(rows);
+    return merged.items;
+}
+
+static void add_counters(struct rs_analysis *analysis, const uint32_t *merged)
+{
+    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_REGION_COUNTERS);
+    size_t events = analysis->profile->events.count;
+
+    for (const struct rs_region_counter_row *row; (row = rs_rows_next(rows));) {
+        struct rs_region *region = &analysis->regions.items[merged[row->region]];
+        if (!region->counts) {
+            region->counts = RS_NEW(double, events);
+            for (size_t event = 0; event < events; event++)
+                region->counts[event] = NAN;
+        }
+        double *count = &region->counts[row->event];
+        *count = (isnan(*count) ? 0 : *count) + row->total;
+    }
+    rs_rows_close(rows);
+}
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+    const struct rs_region *regions = context;
+    const struct rs_region *a = &regions[*(const size_t *)left],
+                           *b = &regions[*(const size_t *)right];
+
+    if (a->parent != b->parent)
+        return RS_ORDER(a->parent, b->parent);
+    return a->time.sum != b->time.sum ? RS_ORDER(b->time.sum, a->time.sum) : RS_ORDER(a, b);
+}
+
+/* Depth first, without recursion: a region's place follows from the sizes of the subtrees before
+ * it. */
+static void order_as_tree(struct rs_analysis *analysis)
+{
+    struct rs_region *regions = analysis->regions.items;
+    size_t count = analysis->regions.count, next_root = 0;
+    struct rs_region *ordered = RS_NEW(struct rs_region, count);
+    size_t *by_parent = RS_NEW(size_t, count);
+    struct subtree {
+        size_t size, place, next_child;
+    } *trees = RS_NEW(struct subtree, count);
+
+    for (size_t i = count; i--;) {
+        by_parent[i] = i;
+        trees[i].size++;
+        if (regions[i].parent >= 0)
+            trees[regions[i].parent].size += trees[i].size;
+    }
+    qsort_r(by_parent, count, sizeof *by_parent, compare_siblings, regions);
+    for (size_t i = 0; i < count; i++) {
+        struct rs_region region = regions[by_parent[i]];
+        struct subtree *tree = &trees[by_parent[i]];
+        size_t *next = region.parent < 0 ? &next_root : &trees[region.parent].next_child;
+        tree->place = *next;
+        tree->next_child = tree->place + 1;
+        *next += tree->size;
+        if (region.parent >= 0) {
+            region.parent = trees[region.parent].place;
+            region.depth = ordered[region.parent].depth + 1;
+        }
+        ordered[tree->place] = region;
+    }
+    analysis->regions.items = ordered;
+    analysis->regions.capacity = count;
+    free(regions);
+    free(by_parent);
+    free(trees);
+}
+
+void rs_measure_regions(struct rs_analysis *analysis)
+{
+    uint32_t *merged = merge_rows(analysis);
+
+    if (!merged)
+        return;
+    add_counters(analysis, merged);
+    order_as_tree(analysis);
+    free(merged);
+}

@@ -1,0 +1,95 @@
+/* Adds up the calls and message sizes of each place in the source. */
+#include "analysis/measure/analysis.h"
+
+/* Inlining and unrolling give one line of source many addresses. */
+static uint64_t identity(const struct rs_profile *profile, size_t row)
+{
+    const struct rs_site_row *site = &profile->sites.items[row];
+    uint64_t hash = rs_hash_text(rs_hash_text(0, site->function), site->file);
+
+    return rs_hash_text(hash, rs_profile_place(profile, row));
+}
+
+/* Points site_of into `sites`, where each must be already or is added. */
+static void index_sites(struct rs_analysis *analysis)
+{
+    const struct rs_profile *profile = analysis->profile;
+    struct rs_map known = {0};
+
+    RS_EACH(site, analysis->sites)
+        rs_put(&known, identity(profile, site->row), site - analysis->sites.items + 1);
+    for (size_t row = 0; row < profile->sites.count; row++) {
+        uint64_t key = identity(profile, row);
+        if (!rs_map_get(&known, key)) {
+            analysis->sites.items[analysis->sites.count++] = (struct rs_site){
+                .row = row,
+                .kind = profile->kinds[row],
+                .function = profile->sites.items[row].function,
+                .place = rs_profile_place(profile, row),
+                .culprit = -1,
+            };
+            rs_put(&known, key, analysis->sites.count);
+        }
+        analysis->site_of[row] = &analysis->sites.items[rs_map_get(&known, key) - 1];
+    }
+    rs_map_clear(&known);
+}
+
+static void add_calls(struct rs_analysis *analysis)
+{
+    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_CALLS);
+
+    for (const struct rs_call_row *row; (row = rs_rows_next(rows));) {
+        struct rs_site *site = analysis->site_of[row->site];
+        site->count += row->count;
+        site->fruitless += RS_MAX(row->fruitless, 0);
+        site->bytes_sent += RS_MAX(row->bytes_sent, 0);
+        site->bytes_received += RS_MAX(row->bytes_received, 0);
+        site->compute_ns += RS_MAX(row->compute_ns, 0);
+        *rs_spread_value(&site->time, row->rank) += row->total_ns;
+        if (row->rank == analysis->useful.max_rank)
+            site->slowest_compute_ns += RS_MAX(row->compute_ns, 0);
+        if (site->kind != RS_KIND_INIT)
+            analysis->call_ns += row->total_ns;
+    }
+    rs_rows_close(rows);
+    RS_EACH(site, analysis->sites)
+        rs_spread_close(&site->time);
+}
+
+static void add_sizes(struct rs_analysis *analysis)
+{
+    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_MESSAGE_SIZES);
+
+    for (const struct rs_size_row *row; (row = rs_rows_next(rows));) {
+        struct rs_site *site = analysis->site_of[row->site];
+        site->messages += row->count;
+        if (row->min_bytes < RS_TINY_BYTES)
+            site->tiny_messages += row->count;
+        analysis->sizes[row->min_bytes ? 64 - __builtin_clzll(row->min_bytes) : 0] += row->count;
+    }
+    rs_rows_close(rows);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct rs_site *a = left, *b = right;
+
+    if ((a->kind == RS_KIND_INIT) != (b->kind == RS_KIND_INIT))
+        return a->kind == RS_KIND_INIT ? 1 : -1;
+    return a->time.sum != b->time.sum ? RS_ORDER(b->time.sum, a->time.sum)
+                                      : RS_ORDER(a->row, b->row);
+}
+
+void rs_measure_sites(struct rs_analysis *analysis)
+{
+    size_t rows = analysis->profile->sites.count;
+
+    analysis->sites.items = RS_NEW(struct rs_site, rows);
+    analysis->site_of = RS_NEW(struct rs_site *, rows);
+    index_sites(analysis);
+    add_calls(analysis);
+    add_sizes(analysis);
+    qsort(analysis->sites.items, analysis->sites.count, sizeof(struct rs_site), compare_sites);
+    index_sites(analysis);
+}

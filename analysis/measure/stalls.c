@@ -1,0 +1,326 @@
+/* Builds the graph of who waits for whom from `pending`, and follows it to a cycle or an end. */
+#include "analysis/measure/stalls.h"
+
+#include <stdio.h>
+
+/* The ranks that are inside one collective function on one communicator. */
+struct gathering {
+    int64_t comm;
+    const char *function;
+    int32_t present;
+    struct rs_peers absent;
+};
+
+struct search {
+    const struct rs_profile *profile;
+    struct rs_stalls *stalls;
+    RS_LIST(struct rs_pending_row) pending; /* by rank and thread */
+    struct rs_map offers;                   /* the sends and receives that are posted */
+    RS_LIST(struct gathering) gatherings;   /* by communicator, once all are known */
+    struct rs_map attendance;
+};
+
+void rs_peers_add(struct rs_peers *peers, int32_t rank)
+{
+    for (int i = 0; i < RS_MIN(peers->count, RS_PEERS_KEPT); i++)
+        if (peers->ranks[i] == rank)
+            return;
+    if (peers->count < RS_PEERS_KEPT)
+        peers->ranks[peers->count] = rank;
+    peers->count++;
+}
+
+static enum rs_kind kind_of(const struct rs_profile *profile, const struct rs_pending_row *row)
+{
+    return row->site < 0 ? RS_KIND_OTHER : profile->kinds[row->site];
+}
+
+static bool is_send(const struct rs_profile *profile, const struct rs_pending_row *row)
+{
+    enum rs_kind kind = kind_of(profile, row);
+    return row->kind == RS_PENDING_SEND ||
+           (row->kind == RS_PENDING_CALL && (kind == RS_KIND_SEND || kind == RS_KIND_SENDRECV));
+}
+
+static bool is_receive(const struct rs_profile *profile, const struct rs_pending_row *row)
+{
+    enum rs_kind kind = kind_of(profile, row);
+    return row->kind == RS_PENDING_RECEIVE ||
+           (row->kind == RS_PENDING_CALL && (kind == RS_KIND_RECEIVE || kind == RS_KIND_PROBE));
+}
+
+/* Creating a communicator gathers its ranks as a barrier does. */
+static bool gathers(const struct rs_profile *profile, const struct rs_pending_row *row)
+{
+    enum rs_kind kind = kind_of(profile, row);
+    return row->kind == RS_PENDING_CALL && row->comm >= 0 &&
+           ((kind >= RS_KIND_BARRIER && kind <= RS_KIND_SCAN) || kind == RS_KIND_COMMUNICATOR);
+}
+
+static uint64_t offer_key(bool send, int32_t rank, int32_t peer, const struct rs_pending_row *row)
+{
+    return rs_hash(rs_hash(rs_hash(rs_hash(send, rank), peer), row->comm), row->tag);
+}
+
+static uint64_t attendance_key(int64_t comm, const char *function, int32_t rank)
+{
+    return rs_hash(rs_hash_text(rs_hash(0, comm), function), rank);
+}
+
+static int compare_pending(const void *left, const void *right)
+{
+    const struct rs_pending_row *a = left, *b = right;
+
+    if (a->rank != b->rank)
+        return RS_ORDER(a->rank, b->rank);
+    return a->thread != b->thread ? RS_ORDER(a->thread, b->thread) : RS_ORDER(a->peer, b->peer);
+}
+
+static int compare_gatherings(const void *left, const void *right)
+{
+    const struct gathering *a = left, *b = right;
+    return a->comm != b->comm ? RS_ORDER(a->comm, b->comm) : strcmp(a->function, b->function);
+}
+
+static void attend(struct search *search, const struct rs_pending_row *row)
+{
+    const char *function = search->profile->sites.items[row->site].function;
+    uint64_t key = attendance_key(row->comm, function, RS_NONE);
+
+    if (!rs_map_get(&search->attendance, key)) {
+        *RS_APPEND(search->gatherings) =
+            (struct gathering){.comm = row->comm, .function = function};
+        rs_put(&search->attendance, key, search->gatherings.count);
+    }
+    search->gatherings.items[rs_map_get(&search->attendance, key) - 1].present++;
+    rs_put(&search->attendance, attendance_key(row->comm, function, row->rank), 1);
+}
+
+static void read_pending(struct search *search)
+{
+    const struct rs_profile *profile = search->profile;
+    struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_PENDING);
+
+    for (const struct rs_pending_row *row; (row = rs_rows_next(rows));) {
+        *RS_APPEND(search->pending) = *row;
+        if (is_send(profile, row) || is_receive(profile, row))
+            rs_put(&search->offers, offer_key(is_send(profile, row), row->rank, row->peer, row), 1);
+        else if (gathers(profile, row))
+            attend(search, row);
+    }
+    rs_rows_close(rows);
+    if (search->pending.count)
+        qsort(search->pending.items, search->pending.count, sizeof *search->pending.items,
+              compare_pending);
+}
+
+static void note_if_absent(struct search *search, struct gathering *gathering, int32_t rank)
+{
+    if (!rs_map_get(&search->attendance,
+                    attendance_key(gathering->comm, gathering->function, rank)))
+        rs_peers_add(&gathering->absent, rank);
+}
+
+static void find_absentees(struct search *search)
+{
+    struct gathering *all = search->gatherings.items, *end = all + search->gatherings.count;
+    int32_t size = search->profile->size;
+    struct rs_map first = {0};
+
+    qsort(all, search->gatherings.count, sizeof *all, compare_gatherings);
+    for (struct gathering *one = all; one < end; one++) {
+        if (!one->comm) {
+            for (int32_t rank = 0; rank < size && one->absent.count < RS_PEERS_KEPT; rank++)
+                note_if_absent(search, one, rank);
+            one->absent.count = RS_MAX(one->absent.count, size - one->present);
+        } else if (!rs_map_get(&first, one->comm)) {
+            rs_put(&first, one->comm, one - all + 1);
+        }
+    }
+
+    struct rs_rows *rows = rs_rows_open(search->profile, RS_TABLE_MEMBERS);
+    for (const struct rs_member_row *member; (member = rs_rows_next(rows));) {
+        uint64_t at = rs_map_get(&first, member->comm);
+        for (; at && all + at <= end && all[at - 1].comm == member->comm; at++)
+            note_if_absent(search, &all[at - 1], member->rank);
+    }
+    rs_rows_close(rows);
+    rs_map_clear(&first);
+}
+
+/* A send or receive that its peer has answered is on its way, and holds up nobody. */
+static void wait_for_peer(const struct search *search, struct rs_stall *stall,
+                          const struct rs_pending_row *row)
+{
+    bool send = is_send(search->profile, row);
+
+    if (row->peer == RS_ANY)
+        stall->any_source = true;
+    else if (row->peer >= 0 &&
+             !rs_map_get(&search->offers, offer_key(!send, row->peer, row->rank, row)))
+        rs_peers_add(&stall->waits_for, row->peer);
+}
+
+static void wait_for_absentees(const struct search *search, struct rs_stall *stall,
+                               const struct rs_pending_row *call)
+{
+    struct gathering key = {call->comm,
+                            .function = search->profile->sites.items[call->site].function};
+    const struct gathering *gathering = bsearch(
+        &key, search->gatherings.items, search->gatherings.count, sizeof key, compare_gatherings);
+
+    if (kind_of(search->profile, call) == RS_KIND_ONE_TO_ALL && call->peer >= 0 &&
+        !rs_map_get(&search->attendance, attendance_key(key.comm, key.function, call->peer)))
+        rs_peers_add(&stall->waits_for, call->peer);
+    else
+        stall->waits_for = gathering->absent;
+}
+
+/* The rows of the call's rank are `begin` to before `end`. */
+static void add_call(struct search *search, const struct rs_pending_row *call, size_t begin,
+                     size_t end, int64_t latest_ns)
+{
+    const struct rs_profile *profile = search->profile;
+    struct rs_stall *stall = RS_APPEND(search->stalls->all);
+    enum rs_kind kind = kind_of(profile, call);
+
+    *stall = (struct rs_stall){call->rank,
+                               call->thread,
+                               true,
+                               call->site,
+                               RS_NONE,
+                               call->comm,
+                               .waited_ns = RS_MAX(latest_ns - call->since_ns, 0)};
+    if (gathers(profile, call))
+        wait_for_absentees(search, stall, call);
+    if (is_send(profile, call) || is_receive(profile, call)) {
+        stall->tag = call->tag;
+        wait_for_peer(search, stall, call);
+    }
+    if (kind == RS_KIND_WAIT || kind == RS_KIND_TEST || kind == RS_KIND_SENDRECV)
+        for (size_t i = begin; i < end; i++)
+            if (search->pending.items[i].kind != RS_PENDING_CALL)
+                wait_for_peer(search, stall, &search->pending.items[i]);
+}
+
+static void list_stalls(struct search *search)
+{
+    const struct rs_pending_row *pending = search->pending.items;
+    int64_t latest_ns = 0;
+    size_t begin, end = 0;
+
+    RS_EACH(rank, search->profile->ranks)
+        latest_ns = RS_MAX(latest_ns, rank->start_ns + rank->wall_ns + rank->paused_ns);
+    RS_EACH(rank, search->profile->ranks) {
+        size_t before = search->stalls->all.count;
+        for (begin = end; end < search->pending.count && pending[end].rank == rank->rank;)
+            end++;
+        for (size_t i = begin; i < end; i++)
+            if (pending[i].kind == RS_PENDING_CALL && pending[i].site >= 0)
+                add_call(search, &pending[i], begin, end, latest_ns);
+        if (!rank->finalized && search->stalls->all.count == before)
+            *RS_APPEND(search->stalls->all) =
+                (struct rs_stall){rank->rank,      0,       rank->in_mpi && rank->last_site >= 0,
+                                  rank->last_site, RS_NONE, -1,
+                                  .waited_ns = -1};
+    }
+}
+
+const struct rs_stall *rs_stall_of(const struct rs_stalls *stalls, int32_t rank)
+{
+    size_t low = 0, high = stalls->all.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (stalls->all.items[middle].rank < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < stalls->all.count && stalls->all.items[low].rank == rank ? &stalls->all.items[low]
+                                                                          : NULL;
+}
+
+/* Follows each rank's first peer. A rank that nothing holds up is a likelier cause than a cycle. */
+static void follow_waits(struct rs_stalls *stalls)
+{
+    size_t *walk_of = RS_NEW(size_t, stalls->all.count);
+
+    for (size_t walk = 1; walk <= stalls->all.count && stalls->holder < 0; walk++) {
+        const struct rs_stall *at = &stalls->all.items[walk - 1];
+        while (at && at->waits_for.count && !walk_of[at - stalls->all.items]) {
+            int32_t peer = at->waits_for.ranks[0];
+            walk_of[at - stalls->all.items] = walk;
+            at = rs_stall_of(stalls, peer);
+            if (!at || (!at->waits_for.count && !at->any_source && (!at->in_mpi || at->comm < 0)))
+                stalls->holder = peer;
+        }
+        if (at && walk_of[at - stalls->all.items] == walk && !stalls->cycle.count) {
+            const struct rs_stall *first = at;
+            do {
+                *RS_APPEND(stalls->cycle) = at->rank;
+                at = rs_stall_of(stalls, at->waits_for.ranks[0]);
+            } while (at != first);
+        }
+    }
+    free(walk_of);
+}
+
+static void find_missing(struct rs_stalls *stalls, const struct rs_profile *profile)
+{
+    for (int32_t rank = 0; rank < profile->size && stalls->missing.count < RS_PEERS_KEPT; rank++)
+        if (!rs_profile_rank(profile, rank))
+            rs_peers_add(&stalls->missing, rank);
+    stalls->missing.count = profile->size - profile->ranks.count;
+}
+
+void rs_stalls_find(struct rs_stalls *stalls, const struct rs_profile *profile)
+{
+    struct search search = {.profile = profile, .stalls = stalls};
+
+    *stalls = (struct rs_stalls){.holder = -1};
+    find_missing(stalls, profile);
+    read_pending(&search);
+    if (search.gatherings.count)
+        find_absentees(&search);
+    list_stalls(&search);
+    follow_waits(stalls);
+
+    free(search.pending.items);
+    free(search.gatherings.items);
+    rs_map_clear(&search.offers);
+    rs_map_clear(&search.attendance);
+}
+
+void rs_stalls_free(struct rs_stalls *stalls)
+{
+    free(stalls->all.items);
+    free(stalls->cycle.items);
+}
+
+char *rs_name_ranks(const int32_t *ranks, size_t known, size_t count)
+{
+    char *text;
+    size_t size, next = 0;
+    FILE *out = rs_need(open_memstream(&text, &size));
+
+    fputs(count == 1 ? "rank " : "ranks ", out);
+    for (int runs = 0; next < known && runs < RS_PEERS_KEPT; runs++) {
+        size_t first = next++;
+        while (next < known && ranks[next] == ranks[next - 1] + 1)
+            next++;
+        if (next - first == 2)
+            next--;
+        fprintf(out, "%s%d", !first ? "" : next == count ? " and " : ", ", ranks[first]);
+        if (next - first > 1)
+            fprintf(out, "-%d", ranks[next - 1]);
+    }
+    if (next < count)
+        fprintf(out, " and %zu more", count - next);
+    return rs_need(fclose(out) ? NULL : text);
+}
+
+char *rs_name_peers(const struct rs_peers *peers)
+{
+    return rs_name_ranks(peers->ranks, RS_MIN(peers->count, RS_PEERS_KEPT), peers->count);
+}

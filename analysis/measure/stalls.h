@@ -1,0 +1,47 @@
+/* Where the ranks of an unfinished job were, and for whom they waited. */
+#ifndef RS_STALLS_H
+#define RS_STALLS_H
+
+#include "analysis/read/profile.h"
+
+enum { RS_PEERS_KEPT = 8 };
+
+/* Some ranks, of which the first few are known by number. */
+struct rs_peers {
+    int32_t count;
+    int32_t ranks[RS_PEERS_KEPT];
+};
+
+/* Adds a rank, unless it is among those that are known. */
+void rs_peers_add(struct rs_peers *peers, int32_t rank);
+
+/* A thread inside an MPI call, or a rank that did not finalize and is in none. */
+struct rs_stall {
+    int32_t rank, thread;
+    bool in_mpi;
+    int32_t site; /* the call; outside MPI, the last one or -1 */
+    int32_t tag;  /* of a blocking send or receive; otherwise RS_NONE */
+    int64_t comm;
+    int64_t waited_ns; /* up to the latest time in the profile; -1 if unknown */
+    struct rs_peers waits_for;
+    bool any_source;
+};
+
+struct rs_stalls {
+    RS_LIST(struct rs_stall) all; /* by rank and thread */
+    RS_LIST(int32_t) cycle;       /* ranks that each wait for the next, the last for the first */
+    int32_t holder;               /* a rank that is waited for and in no call, or -1 */
+    struct rs_peers missing;      /* those that left no data */
+};
+
+void rs_stalls_find(struct rs_stalls *stalls, const struct rs_profile *profile);
+void rs_stalls_free(struct rs_stalls *stalls);
+
+/* The first stall of a rank, or NULL. */
+const struct rs_stall *rs_stall_of(const struct rs_stalls *stalls, int32_t rank);
+
+/* "rank 3", "ranks 0-2, 5 and 7" or "ranks 0-7 and 90 more", malloc'd. */
+char *rs_name_ranks(const int32_t *ranks, size_t known, size_t count);
+char *rs_name_peers(const struct rs_peers *peers);
+
+#endif

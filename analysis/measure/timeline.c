@@ -1,0 +1,164 @@
+/* Loads the trace, rank by rank, and leads the matchers through it. */
+#include "analysis/measure/timeline.h"
+
+#include "analysis/progress.h"
+
+static void number_calls(struct rs_timeline *timeline)
+{
+    const struct rs_profile *profile = timeline->profile;
+    double total = 0;
+
+    RS_EACH(trace, profile->traces)
+        total += rs_profile_has_trace(profile, trace) ? trace->rows : 0;
+    timeline->limited = total > timeline->limit;
+
+    double share = timeline->limited ? timeline->limit / total : 1;
+    uint32_t *first = timeline->first = RS_NEW(uint32_t, profile->traces.count + 1);
+    *first = 1;
+    RS_EACH(trace, profile->traces) {
+        first[1] =
+            first[0] + (rs_profile_has_trace(profile, trace) ? (uint32_t)(trace->rows * share) : 0);
+        first++;
+    }
+    timeline->calls = RS_NEW(struct rs_call, *first);
+}
+
+/* Returns the time from which calls of the thread are missing. */
+static int64_t load_calls(struct rs_timeline *timeline, struct rs_collectives *collectives,
+                          size_t thread)
+{
+    const struct rs_trace_index_row *trace = &timeline->profile->traces.items[thread];
+    struct rs_rows *rows = rs_rows_open_trace(timeline->profile, RS_TABLE_TRACE_CALLS, trace);
+
+    for (uint32_t n = timeline->first[thread]; n < timeline->first[thread + 1]; n++) {
+        const struct rs_trace_call_row *row = rs_rows_next(rows);
+        struct rs_call *call = &timeline->calls[n];
+        call->entry_ns = row->start_ns;
+        call->exit_ns = row->start_ns + row->duration_ns;
+        call->site = row->site;
+        if (rs_is_collective(rs_timeline_kind(timeline, n)))
+            rs_collectives_load(collectives, call, row);
+    }
+
+    const struct rs_trace_call_row *left_out = rs_rows_next(rows);
+    int64_t horizon_ns = left_out             ? left_out->start_ns
+                         : trace->cut_ns >= 0 ? trace->cut_ns
+                                              : INT64_MAX;
+    rs_rows_close(rows);
+    return horizon_ns;
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
+{
+    const struct rs_call *calls = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = RS_ORDER(calls[a].entry_ns, calls[b].entry_ns);
+
+    return order ? order : RS_ORDER(a, b);
+}
+
+static uint32_t *order_by_entry(const struct rs_timeline *timeline, uint32_t first, uint32_t count)
+{
+    uint32_t *order = RS_NEW(uint32_t, count);
+
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = first + i;
+    qsort_r(order, count, sizeof *order, compare_entries, timeline->calls);
+    return order;
+}
+
+static void match_rank(struct rs_timeline *timeline, struct rs_messages *messages,
+                       struct rs_collectives *collectives, size_t begin, size_t end)
+{
+    int32_t rank = timeline->profile->traces.items[begin].rank;
+    uint32_t first = timeline->first[begin], count = timeline->first[end] - first;
+    int64_t horizon_ns = INT64_MAX;
+
+    for (size_t thread = begin; thread < end; thread++) {
+        int64_t cut_ns = load_calls(timeline, collectives, thread);
+        horizon_ns = RS_MIN(horizon_ns, cut_ns);
+    }
+    rs_messages_load(messages, begin, end);
+
+    /* Once one thread's calls are missing, the n-th call of the rank is no longer known. */
+    uint32_t *order =
+        timeline->first[begin + 1] - first < count ? order_by_entry(timeline, first, count) : NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t call = order ? order[i] : first + i;
+        if (timeline->calls[call].entry_ns > horizon_ns)
+            break;
+        if (rs_is_collective(rs_timeline_kind(timeline, call)))
+            rs_collectives_enter(collectives, rank, call);
+        else
+            rs_messages_post(messages, call);
+    }
+    free(order);
+}
+
+/* A blocking probe does the waiting for the receive after it, if the message was sent by then. */
+static void link_probes(struct rs_timeline *timeline, size_t thread)
+{
+    struct rs_call *calls = timeline->calls, *probe = NULL;
+
+    for (uint32_t n = timeline->first[thread]; n < timeline->first[thread + 1]; n++) {
+        enum rs_kind kind = rs_timeline_kind(timeline, n);
+        if (kind == RS_KIND_PROBE) {
+            probe = &calls[n];
+        } else if (probe && calls[n].awaited && !rs_is_collective(kind)) {
+            if (calls[calls[n].awaited].entry_ns <= probe->exit_ns)
+                probe->awaited = calls[n].awaited;
+            probe = NULL;
+        }
+    }
+}
+
+void rs_timeline_build(struct rs_timeline *timeline)
+{
+    const struct rs_trace_index_row *traces = timeline->profile->traces.items;
+    size_t threads = timeline->profile->traces.count;
+
+    number_calls(timeline);
+    struct rs_messages *messages = rs_messages_new(timeline);
+    struct rs_collectives *collectives = rs_collectives_new(timeline);
+    struct rs_progress progress = rs_progress_start("Reading the trace");
+    for (size_t begin = 0, end; begin < threads; begin = end) {
+        for (end = begin + 1; end < threads && traces[end].rank == traces[begin].rank;)
+            end++;
+        match_rank(timeline, messages, collectives, begin, end);
+        rs_progress_show(&progress, (double)timeline->first[end] / timeline->first[threads]);
+    }
+    rs_progress_end(&progress);
+    rs_messages_finish(messages);
+    rs_collectives_finish(collectives);
+    for (size_t thread = 0; thread < threads; thread++)
+        link_probes(timeline, thread);
+}
+
+void rs_timeline_free(struct rs_timeline *timeline)
+{
+    free(timeline->calls);
+    free(timeline->first);
+}
+
+const struct rs_trace_index_row *rs_timeline_owner(const struct rs_timeline *timeline,
+                                                   uint32_t call)
+{
+    size_t low = 0, high = timeline->profile->traces.count;
+
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(timeline->first[middle] <= call ? &low : &high) = middle;
+    }
+    return &timeline->profile->traces.items[low];
+}
+
+void rs_match_messages(const struct rs_profile *profile,
+                       void (*visit)(const struct rs_message *message, void *context),
+                       void *context)
+{
+    struct rs_timeline timeline = {
+        .profile = profile, .limit = RS_MOST_CALLS, .visit = visit, .context = context};
+
+    rs_timeline_build(&timeline);
+    rs_timeline_free(&timeline);
+}

@@ -1,0 +1,43 @@
+/* The reader's use of HDF5: opens a file, and reads attributes and blocks of rows. */
+#ifndef RS_DATASET_H
+#define RS_DATASET_H
+
+#include "analysis/read/strings.h"
+#include "runtime/format/codec.h"
+
+#include <hdf5.h>
+
+/* Opens a profile or a shard of a version that we read, or fails. The caller closes it. */
+hid_t rs_file_open(const char *path);
+
+/* Attributes of the root. One that is missing or of another type reads as -1, or as "". */
+int64_t rs_file_number(hid_t file, const char *name);
+const char *rs_file_text(hid_t file, const char *name, struct rs_strings *strings);
+
+/* One open table, and the block of it that was read last. A zeroed dataset is closed. */
+struct rs_dataset {
+    const char *path; /* of its file */
+    enum rs_table_id table;
+    int64_t rows;
+
+    char *block;
+    int64_t block_first, block_rows;
+
+    hid_t id, row_type;
+    bool direct; /* its chunks are what rs_decode reads */
+    int64_t chunk_rows;
+    size_t file_size;
+    struct rs_codec codec;
+    RS_LIST(char) buffer;
+};
+
+/* The dataset keeps `path`, and keeps `file` open. */
+void rs_dataset_open(struct rs_dataset *dataset, hid_t file, const char *path,
+                     enum rs_table_id table);
+
+/* Reads the block that holds `row`, which must be below `rows`. */
+void rs_dataset_load(struct rs_dataset *dataset, int64_t row, struct rs_strings *strings);
+
+void rs_dataset_close(struct rs_dataset *dataset);
+
+#endif

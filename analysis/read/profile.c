@@ -1,0 +1,207 @@
+/* Opens a profile, holds its small tables and looks things up in them. */
+#include "analysis/read/guard.h"
+#include "analysis/read/reader.h"
+
+#include <libgen.h>
+
+enum { MAX_HELD_ROWS = 1 << 24 };
+
+static const char *const kind_names[] = {
+    [RS_KIND_OTHER] = "other",
+    [RS_KIND_INIT] = "init",
+    [RS_KIND_SEND] = "send",
+    [RS_KIND_RECEIVE] = "receive",
+    [RS_KIND_SENDRECV] = "sendrecv",
+    [RS_KIND_POST] = "post",
+    [RS_KIND_WAIT] = "wait",
+    [RS_KIND_TEST] = "test",
+    [RS_KIND_PROBE] = "probe",
+    [RS_KIND_BARRIER] = "barrier",
+    [RS_KIND_ALL_TO_ALL] = "all-to-all",
+    [RS_KIND_ONE_TO_ALL] = "one-to-all",
+    [RS_KIND_ALL_TO_ONE] = "all-to-one",
+    [RS_KIND_SCAN] = "scan",
+    [RS_KIND_NEIGHBOR] = "neighbor",
+    [RS_KIND_COMMUNICATOR] = "communicator",
+};
+
+/* Reads a table into an RS_LIST, given the addresses of its members. */
+static void hold(struct rs_profile *profile, enum rs_table_id table, void *items, size_t *count,
+                 size_t *capacity)
+{
+    struct rs_rows *rows = rs_rows_open(profile, table);
+    size_t row_size = rs_tables[table].row_size;
+    int64_t total = profile->reader->datasets[table].rows;
+    char *array;
+
+    if (total > MAX_HELD_ROWS)
+        rs_fail("%s has more than %d rows in table %s, which is the limit", profile->path,
+                MAX_HELD_ROWS, rs_tables[table].path);
+    array = rs_need(calloc(total + 1, row_size));
+    memcpy(items, &array, sizeof array);
+    *capacity = total;
+    for (const void *row; (row = rs_rows_next(rows)); ++*count)
+        memcpy(array + *count * row_size, row, row_size);
+    rs_rows_close(rows);
+    rs_dataset_close(&profile->reader->datasets[table]);
+}
+
+#define HOLD(table, list) hold(profile, table, &(list).items, &(list).count, &(list).capacity)
+
+static void read_attributes(struct rs_profile *profile)
+{
+    hid_t file = profile->reader->file;
+    struct rs_strings *strings = &profile->reader->strings;
+
+    rs_guard_begin(profile->path);
+    profile->program = rs_file_text(file, "program", strings);
+    profile->command = rs_file_text(file, "command", strings);
+    profile->job = rs_file_text(file, "job", strings);
+    profile->mpi_library = rs_file_text(file, "mpi_library", strings);
+    profile->started = rs_file_text(file, "started", strings);
+    profile->complete = rs_file_number(file, "complete") == 1;
+
+    int64_t size = rs_file_number(file, "ranks");
+    if (rs_file_number(file, "shard") == 1)
+        rs_fail("%s is a trace shard; give the profile that lies beside it", profile->path);
+    if (size < 1 || size > INT32_MAX)
+        rs_fail("%s is corrupt: it does not say how many ranks the job had", profile->path);
+    profile->size = size;
+    rs_guard_end();
+}
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static char *describe_place(const struct rs_site_row *site)
+{
+    if (*site->file && site->line > 0)
+        return rs_format("%s:%lld", last_part(site->file), (long long)site->line);
+    if (*site->symbol)
+        return rs_format("%s (%s)", site->symbol, last_part(site->module));
+    if (*site->module)
+        return rs_format("%s+%#llx", last_part(site->module), (unsigned long long)site->offset);
+    return rs_format("an unknown place");
+}
+
+static void describe_sites(struct rs_profile *profile)
+{
+    profile->kinds = RS_NEW(enum rs_kind, profile->sites.count);
+    profile->reader->places = RS_NEW(const char *, profile->sites.count);
+    for (size_t site = 0; site < profile->sites.count; site++) {
+        char *place = describe_place(&profile->sites.items[site]);
+        profile->reader->places[site] = rs_strings_keep(&profile->reader->strings, place);
+        free(place);
+        for (size_t kind = 0; kind < RS_COUNT(kind_names); kind++)
+            if (!strcmp(profile->sites.items[site].kind, kind_names[kind]))
+                profile->kinds[site] = kind;
+    }
+}
+
+/* Shards lie beside the file itself, not beside a link to it. */
+static void locate_shards(struct rs_profile *profile)
+{
+    char *real = realpath(profile->path, NULL);
+    const char *directory = real ? dirname(real) : ".";
+
+    profile->reader->shards = RS_NEW(struct rs_shard, profile->shards.count);
+    for (size_t i = 0; i < profile->shards.count; i++)
+        profile->reader->shards[i].path =
+            rs_format("%s/%s", directory, profile->shards.items[i].file);
+    free(real);
+}
+
+struct rs_profile *rs_profile_open(const char *path)
+{
+    hid_t file = rs_file_open(path);
+    struct rs_profile *profile = RS_NEW(struct rs_profile, 1);
+
+    profile->path = path;
+    profile->reader = RS_NEW(struct rs_reader, 1);
+    profile->reader->file = file;
+    read_attributes(profile);
+
+    /* Each comes after those that it refers to. */
+    HOLD(RS_TABLE_TOPOLOGIES, profile->topologies);
+    HOLD(RS_TABLE_NODES, profile->nodes);
+    HOLD(RS_TABLE_SITES, profile->sites);
+    HOLD(RS_TABLE_EVENTS, profile->events);
+    HOLD(RS_TABLE_RANKS, profile->ranks);
+    HOLD(RS_TABLE_THREADS, profile->threads);
+    HOLD(RS_TABLE_COMMUNICATORS, profile->communicators);
+    HOLD(RS_TABLE_TRACE_SHARDS, profile->shards);
+    HOLD(RS_TABLE_TRACE_INDEX, profile->traces);
+    if (!profile->ranks.count)
+        rs_fail("%s holds no rank", path);
+    describe_sites(profile);
+    locate_shards(profile);
+    return profile;
+}
+
+void rs_profile_close(struct rs_profile *profile)
+{
+    struct rs_reader *reader = profile->reader;
+
+    for (int table = 0; table < RS_TABLE_COUNT; table++)
+        rs_dataset_close(&reader->datasets[table]);
+    H5Fclose(reader->file);
+    for (size_t i = 0; i < profile->shards.count; i++)
+        free(reader->shards[i].path);
+    free(reader->shards);
+    free(reader->places);
+    rs_strings_free(&reader->strings);
+    free(reader);
+
+    free(profile->topologies.items);
+    free(profile->nodes.items);
+    free(profile->sites.items);
+    free(profile->events.items);
+    free(profile->ranks.items);
+    free(profile->threads.items);
+    free(profile->communicators.items);
+    free(profile->shards.items);
+    free(profile->traces.items);
+    free(profile->kinds);
+    free(profile);
+}
+
+static int compare_ranks(const void *rank, const void *row)
+{
+    return RS_ORDER(*(const int64_t *)rank, ((const struct rs_rank_row *)row)->rank);
+}
+
+const struct rs_rank_row *rs_profile_rank(const struct rs_profile *profile, int64_t rank)
+{
+    const struct rs_rank_row *rows = profile->ranks.items;
+
+    if ((uint64_t)rank < profile->ranks.count && rows[rank].rank == rank)
+        return &rows[rank];
+    return bsearch(&rank, rows, profile->ranks.count, sizeof *rows, compare_ranks);
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const struct rs_thread_row *a = left, *b = right;
+    return a->rank != b->rank ? RS_ORDER(a->rank, b->rank) : RS_ORDER(a->thread, b->thread);
+}
+
+const struct rs_thread_row *rs_profile_thread(const struct rs_profile *profile, int32_t rank,
+                                              int32_t thread)
+{
+    struct rs_thread_row key = {.rank = rank, .thread = thread};
+    return bsearch(&key, profile->threads.items, profile->threads.count, sizeof key,
+                   compare_threads);
+}
+
+const char *rs_profile_place(const struct rs_profile *profile, int64_t site)
+{
+    return profile->reader->places[site];
+}
+
+const char *rs_profile_host(const struct rs_profile *profile, int32_t rank)
+{
+    return profile->nodes.items[rs_profile_rank(profile, rank)->node].host;
+}
