@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(papi)
 add_subdirectory(format)
+add_subdirectory(fuzz)
 add_subdirectory(hdf5out)
 add_subdirectory(analysis)
 add_subdirectory(views)

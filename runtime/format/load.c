@@ -184,21 +184,29 @@ static bool is_this_node(const struct rs_profile *profile)
     return gethostname(host, sizeof host) == 0 && strcmp(host, node->host) == 0;
 }
 
-/* MPI_Finalize, the present, or the last sign of life. */
-static uint64_t end_of(const struct rs_profile *profile, bool live)
+uint64_t rs_spool_last_sign(const struct rs_spool_header *header, const struct rs_cursor *cursor)
 {
-    const struct rs_spool_header *header = &profile->header;
-    uint64_t end = RS_MAX(header->started, header->paused_since);
+    uint64_t last = RS_MAX(header->started, header->paused_since);
+    struct rs_spool_thread thread;
+    struct rs_cursor fresh;
 
     if (header->finalized)
         return header->ended;
-    if (live)
-        end = RS_MAX(end, rs_timescale_now(&profile->scale, header, is_this_node(profile)));
-    for (size_t i = 0; i < profile->thread_count; i++) {
-        const struct rs_spool_thread *thread = &profile->threads[i].spool;
-        end = RS_MAX(end, RS_MAX(thread->seen, RS_MAX(thread->entered, thread->exited)));
-    }
-    return end;
+    rs_cursor_init(&fresh, cursor->bytes, cursor->size);
+    for (rs_ref ref = header->threads; rs_cursor_next(&fresh, &ref, &thread, sizeof thread);)
+        last = RS_MAX(last, RS_MAX(thread.seen, RS_MAX(thread.entered, thread.exited)));
+    return last;
+}
+
+static uint64_t end_of(const struct rs_profile *profile, bool live)
+{
+    const struct rs_spool_header *header = &profile->header;
+    uint64_t last = rs_spool_last_sign(header, &profile->cursor);
+
+    if (!live || header->finalized)
+        return last;
+    uint64_t now = rs_timescale_now(&profile->scale, header, is_this_node(profile));
+    return RS_MAX(last, now);
 }
 
 /* The site of the call that a thread of an unfinished rank is in, or -1. */

@@ -70,6 +70,7 @@ int rs_spool_identify(const char *path, struct rs_spool_identity *identity)
                                                .live = mapping.live,
                                                .started_ns = scale.base_ns};
         rs_cursor_init(&cursor, mapping.bytes, mapping.size);
+        identity->seen_ns = rs_instant_ns(&scale, rs_spool_last_sign(&header, &cursor));
         memcpy(identity->job, header.job, sizeof identity->job);
         snprintf(identity->program, sizeof identity->program, "%s",
                  rs_cursor_text(&cursor, header.program, RS_MAX_SPOOL_TEXT));

@@ -10,6 +10,7 @@ struct rs_spool_identity {
     bool finalized;
     bool live;          /* its process still holds it */
     int64_t started_ns; /* its entry into MPI_Init, from the Unix epoch */
+    int64_t seen_ns;    /* and its last sign of life */
 };
 
 /*

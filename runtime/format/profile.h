@@ -48,6 +48,9 @@ struct rs_profile {
 int rs_spool_header_read(struct rs_spool_header *header, struct rs_timescale *scale,
                          const void *bytes, size_t size);
 
+/* In ticks: MPI_Finalize, or the latest instant that any thread has recorded. */
+uint64_t rs_spool_last_sign(const struct rs_spool_header *header, const struct rs_cursor *cursor);
+
 /*
  * Reads a spool, which must be aligned to 8 bytes and outlast the profile. What is damaged is left
  * out, with a row of diagnostics. The times of a `live` rank run up to now. Returns 0, or a code as

@@ -1,0 +1,7 @@
+add_library(rs_test_spools STATIC builder.c job.c)
+target_link_libraries(rs_test_spools PUBLIC rs_format)
+
+rs_unit_test(damage rs_test_spools)
+rs_unit_test(merge rs_test_spools)
+rs_unit_test(pack rs_test_spools rs::libdeflate)
+rs_unit_test(spool rs_test_spools)

@@ -1,0 +1,232 @@
+/* Several ranks: catalogs up a tree, and spool files into one pack. */
+#include "tests/unit.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "pmpi/deliver/tree.h"
+#include "runtime/format/merge.h"
+#include "runtime/format/profile.h"
+#include "tests/format/job.h"
+
+struct files {
+    char directory[64];
+    char *paths[64];
+    size_t count;
+};
+
+static int make_directory(void **state)
+{
+    static struct files files;
+
+    files = (struct files){.directory = "merge-XXXXXX"};
+    *state = &files;
+    return !mkdtemp(files.directory);
+}
+
+static int remove_directory(void **state)
+{
+    struct files *files = *state;
+
+    for (size_t i = 0; i < files->count; i++) {
+        unlink(files->paths[i]);
+        free(files->paths[i]);
+    }
+    return rmdir(files->directory);
+}
+
+static const char *next_path(struct files *files)
+{
+    assert_true(asprintf(&files->paths[files->count], "%s/%zu", files->directory, files->count) >
+                0);
+    return files->paths[files->count++];
+}
+
+/* Frees the builder. */
+static const char *save(struct files *files, struct builder builder)
+{
+    const char *path = next_path(files);
+
+    builder_save(&builder, path);
+    builder_free(&builder);
+    return path;
+}
+
+static struct rs_rows merge(const struct files *files)
+{
+    struct rs_rows rows;
+
+    assert_int_equal(rows_of_files((const char *const *)files->paths, files->count, &rows), 0);
+    check_references(&rows);
+    return rows;
+}
+
+static void ranks_come_out_in_order_with_one_clock_and_one_catalog(void **state)
+{
+    for (int rank = 4; rank--;) {
+        struct builder builder = builder_ring(rank, 4, rank < 2 ? "n0" : "n1", 3000);
+        builder.header->syncs[0].job_ns -= 100 * rank;
+        save(*state, builder);
+    }
+    struct rs_rows rows = merge(*state);
+
+    assert_int_equal(ROWS(rows, rs_job_row, JOB)->complete, 1);
+    assert_int_equal(ROWS(rows, rs_job_row, JOB)->started_ns, BUILDER_EPOCH_NS + 700);
+    assert_int_equal(COUNT(rows, SITES), 5);
+    assert_int_equal(COUNT(rows, NODES), 2);
+    assert_int_equal(COUNT(rows, TOPOLOGIES), 1);
+    assert_int_equal(COUNT(rows, COMMUNICATORS), 2);
+    for (int rank = 0; rank < 4; rank++) {
+        assert_int_equal(ROWS(rows, rs_rank_row, RANKS)[rank].node, rank / 2);
+        assert_int_equal(ROWS(rows, rs_rank_row, RANKS)[rank].start_ns, 1300 - 100 * rank);
+        assert_int_equal(ROWS(rows, rs_region_row, REGIONS)[2 * rank + 1].parent, 2 * rank);
+        assert_int_equal(ROWS(rows, rs_trace_index_row, TRACE_INDEX)[rank].first_row, 6000 * rank);
+    }
+    rs_rows_free(&rows);
+}
+
+static void missing_dead_and_running_ranks_are_named(void **state)
+{
+    const char *running = NULL;
+
+    for (int rank = 3; rank < 7; rank++) {
+        struct builder builder = builder_ring(rank, 10, "n0", 1);
+        builder.header->finalized = rank == 3;
+        running = save(*state, builder);
+    }
+    int holder = open(running, O_RDONLY);
+    assert_int_equal(flock(holder, LOCK_SH), 0);
+    struct rs_rows rows = merge(*state);
+    close(holder);
+
+    assert_string_equal(ROWS(rows, rs_diagnostic_row, DIAGNOSTICS)->message,
+                        "6 of 10 ranks left no readable spool: 0-2, 7-9");
+    assert_string_equal(diagnostic(&rows, "ranks-unfinished"),
+                        "2 of 10 ranks ended without MPI_Finalize: 4-5");
+    assert_string_equal(diagnostic(&rows, "snapshot"), "1 of 10 ranks were still running: 6");
+    assert_int_equal(ROWS(rows, rs_job_row, JOB)->complete, 0);
+    assert_int_equal(COUNT(rows, COMMUNICATORS), 2); /* though their first members are missing */
+    rs_rows_free(&rows);
+}
+
+static void a_long_list_of_missing_ranks_is_cut(void **state)
+{
+    for (int rank = 0; rank < 60; rank += 2)
+        save(*state, builder_ring(rank, INT32_MAX, "n0", 1));
+    struct rs_rows rows = merge(*state);
+    assert_non_null(strstr(diagnostic(&rows, "ranks-missing"), "37, 39 and more"));
+    rs_rows_free(&rows);
+}
+
+static void other_jobs_copies_links_and_pipes_are_left_out(void **state)
+{
+    struct builder foreign = builder_ring(1, 2, "n0", 1);
+    struct rs_spool_identity identity;
+
+    strcpy(foreign.header->job, "other");
+    const char *first = save(*state, builder_ring(0, 2, "n0", 1));
+    save(*state, foreign);
+    save(*state, builder_ring(0, 2, "n0", 1));
+    const char *link = next_path(*state), *pipe = next_path(*state);
+    assert_int_equal(symlink(basename(first), link), 0);
+    assert_int_equal(mkfifo(pipe, 0600), 0);
+    assert_int_equal(rs_spool_identify(link, &identity), -ELOOP);
+    assert_int_equal(rs_spool_identify(first, &identity), 0);
+    assert_string_equal(identity.program, "app");
+    assert_int_equal(identity.seen_ns, BUILDER_EPOCH_NS + 5000);
+
+    struct rs_rows rows = merge(*state);
+    assert_int_equal(COUNT(rows, RANKS), 1);
+    assert_int_equal(COUNT(rows, DIAGNOSTICS), 1 + 4 + 1);
+    assert_non_null(strstr(diagnostic(&rows, "spool-skipped"), "/1: of another job"));
+    rs_rows_free(&rows);
+    assert_int_equal(rows_of_files(&pipe, 1, &rows), -ENOEXEC);
+}
+
+static void add_rank(struct rs_catalog *catalog, int rank, int ranks)
+{
+    char host[16];
+    struct rs_profile profile;
+
+    snprintf(host, sizeof host, "n%d", rank / 4);
+    struct builder builder = builder_ring(rank, ranks, host, 1);
+    struct rs_spool_header *header = builder.header;
+    struct rs_spool_event *events = (void *)((char *)header + header->events);
+    header->topology = rank % 4 == 2 ? builder_text(&builder, rank < 8 ? "small" : "large") : 0;
+    header->syncs[0].error_ns = rank == 1 ? -1 : 0;
+    events[0].counted = rank == ranks - 1;
+    events[0].reason = builder_text(&builder, events[0].counted ? "" : "no PMU");
+    assert_int_equal(rs_profile_load(&profile, header, header->used, false), 0);
+    assert_int_equal(rs_catalog_add(catalog, &profile.rows), 0);
+    rs_profile_free(&profile);
+    builder_free(&builder);
+}
+
+/* Frees the catalog. */
+static struct rs_memory_sink frames_of(struct rs_catalog *catalog)
+{
+    struct rs_memory_sink memory = RS_MEMORY_SINK;
+    struct rs_emitter emitter = {.sink = &memory.sink};
+
+    assert_int_equal(rs_catalog_emit(catalog, &emitter, true), 0);
+    rs_emitter_free(&emitter);
+    rs_catalog_free(catalog);
+    return memory;
+}
+
+static struct rs_memory_sink reduce(int head, int size, int ranks)
+{
+    struct rs_catalog catalog = {0};
+    int share = rs_tree_share(size);
+
+    add_rank(&catalog, head, ranks);
+    for (int child = head + 1; child < head + size; child += share) {
+        int run = ranks;
+        assert_int_equal(rs_tree_parent(child, &run), head);
+        struct rs_memory_sink below = reduce(child, run, ranks);
+        assert_int_equal(rs_catalog_absorb(&catalog, below.bytes, below.size), 0);
+        free(below.bytes);
+    }
+    return frames_of(&catalog);
+}
+
+static void a_tree_of_catalogs_equals_one_that_took_every_rank(void **state)
+{
+    (void)state;
+    for (int ranks = 12; ranks < 700; ranks = ranks * 2 + 4) {
+        struct rs_catalog catalog = {0};
+        for (int rank = 0; rank < ranks; rank++)
+            add_rank(&catalog, rank, ranks);
+
+        const struct rs_node_row *nodes = ROWS(catalog.rows, rs_node_row, NODES);
+        assert_int_equal(rs_catalog_job(&catalog)->complete, 1);
+        assert_int_equal(COUNT(catalog.rows, TOPOLOGIES), 2);
+        assert_int_equal(nodes[0].clock_error_ns, -1);
+        assert_int_equal(nodes[2].topology, 1);
+        assert_int_equal(nodes[2].ranks, 4);
+        assert_string_equal(ROWS(catalog.rows, rs_event_row, EVENTS)->reason, "");
+
+        struct rs_memory_sink flat = frames_of(&catalog), tree = reduce(0, ranks, ranks);
+        assert_int_equal(tree.size, flat.size);
+        assert_memory_equal(tree.bytes, flat.bytes, flat.size);
+        free(flat.bytes);
+        free(tree.bytes);
+    }
+}
+
+#define WITH_FILES(test) cmocka_unit_test_setup_teardown(test, make_directory, remove_directory)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WITH_FILES(ranks_come_out_in_order_with_one_clock_and_one_catalog),
+        WITH_FILES(missing_dead_and_running_ranks_are_named),
+        WITH_FILES(a_long_list_of_missing_ranks_is_cut),
+        WITH_FILES(other_jobs_copies_links_and_pipes_are_left_out),
+        cmocka_unit_test(a_tree_of_catalogs_equals_one_that_took_every_rank),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
