@@ -1,4 +1,5 @@
 /* The API that starts, reads and stops. It takes no lock, and an overflow handler may use it. */
+#include "runtime/papi/counters/read.h"
 #include "runtime/papi/eventset.h"
 
 static inline int term_value(const struct rs_eventset *set, int term, int64_t *value)
@@ -16,8 +17,8 @@ static inline int term_value(const struct rs_eventset *set, int term, int64_t *v
     return running_ns || set->options.multiplexed ? 0 : -ENOSPC;
 }
 
-static int derived_value(const struct rs_eventset *set, const struct rs_member *member,
-                         int64_t *value)
+__attribute__((noinline)) static int derived_value(const struct rs_eventset *set,
+                                                   const struct rs_member *member, int64_t *value)
 {
     int64_t terms[RS_MAX_TERMS];
     int error = 0;
@@ -27,7 +28,8 @@ static int derived_value(const struct rs_eventset *set, const struct rs_member *
     return error;
 }
 
-int rs_eventset_value(const struct rs_eventset *set, const struct rs_member *member, int64_t *value)
+static inline int member_value(const struct rs_eventset *set, const struct rs_member *member,
+                               int64_t *value)
 {
     *value = 0;
     if (rs_unlikely(!set->latest))
@@ -38,11 +40,16 @@ int rs_eventset_value(const struct rs_eventset *set, const struct rs_member *mem
     return error;
 }
 
+int rs_eventset_value(const struct rs_eventset *set, const struct rs_member *member, int64_t *value)
+{
+    return member_value(set, member, value);
+}
+
 static inline int report(const struct rs_eventset *set, long long *values, bool adding)
 {
     for (int i = 0; i < set->count; i++) {
         int64_t value;
-        int error = rs_eventset_value(set, &set->members[i], &value);
+        int error = member_value(set, &set->members[i], &value);
         if (rs_unlikely(error))
             return error;
         values[i] = adding ? values[i] + value : value;

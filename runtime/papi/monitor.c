@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "runtime/base/map.h"
+#include "runtime/papi/counters/read.h"
 #include "runtime/papi/events/events.h"
 #include "runtime/papi/eventset.h"
 

@@ -1,4 +1,5 @@
 /* PAPI_overflow and the profiles: a signal for every so many events, and what is done with it. */
+#include "runtime/papi/counters/read.h"
 #include "runtime/papi/eventset.h"
 
 #include <fcntl.h>

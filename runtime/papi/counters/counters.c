@@ -81,6 +81,15 @@ static int plan(struct rs_counters *counters, const struct rs_term *terms, int c
     return 0;
 }
 
+static bool is_direct(const struct rs_counters *counters, int terms)
+{
+    bool direct = counters->count == terms && counters->group_count == 1 &&
+                  counters->groups->driver == &rs_perf_driver && !counters->groups->reader;
+    for (int i = 0; direct && i < counters->count; i++)
+        direct = counters->all[i].source->scale == 1;
+    return direct;
+}
+
 int rs_counters_open(struct rs_counters *counters, const struct rs_term *terms, int count,
                      const struct rs_scope *scope)
 {
@@ -93,6 +102,8 @@ int rs_counters_open(struct rs_counters *counters, const struct rs_term *terms, 
     }
     if (error)
         rs_counters_close(counters);
+    else
+        counters->direct = is_direct(counters, count);
     return error;
 }
 
@@ -173,7 +184,7 @@ int rs_counters_stop(struct rs_counters *counters, struct rs_reading *readings)
     return failure;
 }
 
-int rs_counters_read(struct rs_counters *counters, struct rs_reading *readings)
+int rs_counters_read_groups(struct rs_counters *counters, struct rs_reading *readings)
 {
     if (rs_unlikely(!rs_counters_usable(counters)))
         return -ESTALE;

@@ -67,6 +67,7 @@ struct rs_counters {
     int count;
     int group_count;
     unsigned forks;
+    bool direct; /* one read(2) gives the readings, with nothing to scale or add up */
 };
 
 /* Opens the counters stopped and at zero. On failure they are closed. */
@@ -80,7 +81,8 @@ bool rs_counters_usable(const struct rs_counters *counters);
 /* These three are async-signal-safe. Readings are one per term, and add up over all starts. */
 int rs_counters_start(struct rs_counters *counters);
 int rs_counters_stop(struct rs_counters *counters, struct rs_reading *readings);
-int rs_counters_read(struct rs_counters *counters, struct rs_reading *readings);
+/* The general case of rs_counters_read, which is in read.h. */
+int rs_counters_read_groups(struct rs_counters *counters, struct rs_reading *readings);
 
 /* How many counters, and so descriptors, the event takes with this rs_scope.cpu. */
 int rs_counters_needed(const struct rs_native *native, int cpu);

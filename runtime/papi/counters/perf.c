@@ -1,5 +1,5 @@
 /* The driver for the counters of perf_event_open(2). */
-#include "runtime/papi/counters/counters.h"
+#include "runtime/papi/counters/read.h"
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -53,21 +53,15 @@ static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
                                                                                      : -errno;
 }
 
-static inline int read_from_kernel(struct rs_group *group)
+static int read_from_kernel(struct rs_group *group)
 {
-    /* Alone: value, enabled, running. As a group: count, enabled, running, values. */
-    uint64_t *buffer = group->buffer;
-    int first = group->count > 1 ? RS_GROUP_HEADER : 0;
-    ssize_t size = RS_MAX(RS_GROUP_HEADER, first + group->count) * sizeof *buffer;
-    ssize_t got = read(group->members[0]->fd, buffer, size);
-    if (rs_unlikely(got != size))
-        return got < 0 ? -errno
-                       : -ENOSPC; /* a pinned group that lost the hardware reads as empty */
-
-    group->enabled_ns = buffer[1];
-    group->running_ns = buffer[2];
+    int first = rs_perf_fill_buffer(group);
+    if (first < 0)
+        return first;
+    group->enabled_ns = group->buffer[1];
+    group->running_ns = group->buffer[2];
     for (int i = 0; i < group->count; i++)
-        group->members[i]->value = buffer[first + i];
+        group->members[i]->value = group->buffer[first + i];
     return 0;
 }
 

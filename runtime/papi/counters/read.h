@@ -1,0 +1,59 @@
+/*
+ * Reading counters. This is inline down to the system call, because the kernel overwrites the
+ * return predictor and so each call frame around it costs a misprediction. All of it is
+ * async-signal-safe.
+ */
+#ifndef RS_PAPI_READ_H
+#define RS_PAPI_READ_H
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/papi/counters/counters.h"
+
+/* read(2), giving a negative errno. */
+static inline ssize_t rs_read_inline(int fd, void *buffer, size_t size)
+{
+#ifdef __x86_64__
+    ssize_t got = SYS_read;
+    __asm__ volatile("syscall"
+                     : "+a"(got)
+                     : "D"(fd), "S"(buffer), "d"(size)
+                     : "rcx", "r11", "memory");
+    return got;
+#else
+    ssize_t got = read(fd, buffer, size);
+    return got < 0 ? -errno : got;
+#endif
+}
+
+/* Fills a perf_event group's buffer. Returns the index of its first value, or a negative errno. */
+static inline int rs_perf_fill_buffer(const struct rs_group *group)
+{
+    /* Alone: value, enabled, running. As a group: count, enabled, running, values. */
+    int first = group->count > 1 ? RS_GROUP_HEADER : 0;
+    ssize_t size = RS_MAX(RS_GROUP_HEADER, first + group->count) * sizeof *group->buffer;
+    ssize_t got = rs_read_inline(group->members[0]->fd, group->buffer, size);
+    if (rs_likely(got == size))
+        return first;
+    /* A pinned group that lost the hardware reads as empty. */
+    return got < 0 ? (int)got : -ENOSPC;
+}
+
+/* One reading per term, adding up over all starts. */
+static inline int rs_counters_read(struct rs_counters *counters, struct rs_reading *readings)
+{
+    if (!counters->direct || rs_unlikely(counters->forks != rs_papi_forks))
+        return rs_counters_read_groups(counters, readings);
+
+    const uint64_t *buffer = counters->groups->buffer;
+    int count = counters->count, first = rs_perf_fill_buffer(counters->groups);
+    if (rs_unlikely(first < 0))
+        return first;
+    uint64_t enabled_ns = buffer[1], running_ns = buffer[2];
+    for (int i = 0; i < count; i++)
+        readings[i] = (struct rs_reading){(int64_t)buffer[first + i], enabled_ns, running_ns};
+    return 0;
+}
+
+#endif
