@@ -6,63 +6,81 @@
 #include <cpuid.h>
 #endif
 
-#include "runtime/base/base.h"
-#include "runtime/papi/include/papi.h"
 #include "runtime/papi/info/machine.h"
+#include "runtime/papi/library.h"
 
 static PAPI_hw_info_t hardware;
 
 static const struct vendor {
-    const char *id; /* hwloc's CPUVendor, or on Arm its CPUImplementer */
-    const char *name;
     int code;
+    const char *name;
 } vendors[] = {
-    {"GenuineIntel", "GenuineIntel", PAPI_VENDOR_INTEL},
-    {"AuthenticAMD", "AuthenticAMD", PAPI_VENDOR_AMD},
-    {"0x41", "ARM_ARM", PAPI_VENDOR_ARM_ARM},
-    {"0x42", "ARM_BROADCOM", PAPI_VENDOR_ARM_BROADCOM},
-    {"0x43", "ARM_CAVIUM", PAPI_VENDOR_ARM_CAVIUM},
-    {"0x46", "ARM_FUJITSU", PAPI_VENDOR_ARM_FUJITSU},
-    {"0x48", "ARM_HISILICON", PAPI_VENDOR_ARM_HISILICON},
-    {"0x50", "ARM_APM", PAPI_VENDOR_ARM_APM},
-    {"0x51", "ARM_QUALCOMM", PAPI_VENDOR_ARM_QUALCOMM},
+    {PAPI_VENDOR_INTEL, "GenuineIntel"},
+    {PAPI_VENDOR_AMD, "AuthenticAMD"},
+    {PAPI_VENDOR_ARM_ARM, "ARM_ARM"},
+    {PAPI_VENDOR_ARM_BROADCOM, "ARM_BROADCOM"},
+    {PAPI_VENDOR_ARM_CAVIUM, "ARM_CAVIUM"},
+    {PAPI_VENDOR_ARM_FUJITSU, "ARM_FUJITSU"},
+    {PAPI_VENDOR_ARM_HISILICON, "ARM_HISILICON"},
+    {PAPI_VENDOR_ARM_APM, "ARM_APM"},
+    {PAPI_VENDOR_ARM_QUALCOMM, "ARM_QUALCOMM"},
 };
 
-/* A fact about the first CPU under either of two names, or "". */
-static const char *cpu_fact(hwloc_obj_t pu, const char *x86_name, const char *arm_name)
+/* What hwloc says of the first CPU, or "". */
+static const char *cpu_fact(hwloc_obj_t pu, const char *name)
 {
     for (hwloc_obj_t object = pu; object; object = object->parent) {
-        const char *value = hwloc_obj_get_info_by_name(object, x86_name);
-        if (value || (value = hwloc_obj_get_info_by_name(object, arm_name)))
+        const char *value = hwloc_obj_get_info_by_name(object, name);
+        if (value)
             return value;
     }
     return "";
 }
 
-static int cpu_number(hwloc_obj_t pu, const char *x86_name, const char *arm_name)
+#ifdef __aarch64__
+static void take_arm_identity(void *context, const char *key, long long value)
 {
-    return (int)strtol(cpu_fact(pu, x86_name, arm_name), NULL, 0);
+    (void)context;
+    if (strcmp(key, "CPU implementer") == 0)
+        hardware.vendor = (int)value;
+    else if (strcmp(key, "CPU architecture") == 0)
+        hardware.cpuid_family = (int)value;
+    else if (strcmp(key, "CPU part") == 0)
+        hardware.cpuid_model = (int)value;
+    else if (strcmp(key, "CPU variant") == 0)
+        hardware.cpuid_stepping = (int)value;
+    else if (strcmp(key, "CPU revision") == 0)
+        hardware.revision = (float)value;
 }
+#endif
 
-static void describe_cpu(hwloc_obj_t pu)
+static void identify_cpu(hwloc_obj_t pu)
 {
-    const char *vendor = cpu_fact(pu, "CPUVendor", "CPUImplementer");
+    RS_SET_TEXT(hardware.vendor_string, cpu_fact(pu, "CPUVendor"));
+    RS_SET_TEXT(hardware.model_string, cpu_fact(pu, "CPUModel"));
+    hardware.cpuid_family = atoi(cpu_fact(pu, "CPUFamilyNumber"));
+    hardware.cpuid_model = atoi(cpu_fact(pu, "CPUModelNumber"));
+    hardware.cpuid_stepping = atoi(cpu_fact(pu, "CPUStepping"));
+    hardware.revision = (float)hardware.cpuid_stepping;
+#ifdef __aarch64__
+    /* hwloc 2.9 gives none of this on arm64, where the kernel has numbers but no names. */
+    rs_machine_scan("/proc/cpuinfo", take_arm_identity, NULL);
+    if (!*hardware.model_string)
+        snprintf(hardware.model_string, sizeof hardware.model_string, "part %#x",
+                 hardware.cpuid_model);
+#endif
+    hardware.model = hardware.cpuid_model;
     for (size_t i = 0; i < RS_COUNT(vendors); i++) {
-        if (strcmp(vendor, vendors[i].id) == 0) {
+        if (hardware.vendor == vendors[i].code ||
+            strcmp(hardware.vendor_string, vendors[i].name) == 0) {
             hardware.vendor = vendors[i].code;
-            vendor = vendors[i].name;
-            break;
+            RS_SET_TEXT(hardware.vendor_string, vendors[i].name);
         }
     }
-    snprintf(hardware.vendor_string, sizeof hardware.vendor_string, "%s", vendor);
-    snprintf(hardware.model_string, sizeof hardware.model_string, "%s",
-             cpu_fact(pu, "CPUModel", "CPUPart"));
-    hardware.cpuid_family = cpu_number(pu, "CPUFamilyNumber", "CPUArchitecture");
-    hardware.cpuid_model = cpu_number(pu, "CPUModelNumber", "CPUPart");
-    hardware.cpuid_stepping = cpu_number(pu, "CPUStepping", "CPUVariant");
-    hardware.model = hardware.cpuid_model;
-    hardware.revision = (float)cpu_number(pu, "CPUStepping", "CPURevision");
+}
 
+static void describe_frequency(void)
+{
     struct rs_frequency frequency = rs_machine_frequency();
     hardware.cpu_min_mhz = frequency.min_mhz;
     hardware.cpu_max_mhz = hardware.clock_mhz = frequency.max_mhz;
@@ -132,7 +150,8 @@ static void describe_hardware(void)
     hwloc_topology_t topology = rs_machine_topology();
     hwloc_obj_t pu = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, 0);
     count_cpus(topology);
-    describe_cpu(pu);
+    identify_cpu(pu);
+    describe_frequency();
     describe_hypervisor();
     for (hwloc_obj_t object = pu; object; object = object->parent)
         if (hwloc_obj_type_is_cache(object->type))

@@ -48,7 +48,7 @@ int rs_machine_scan(const char *path, void (*take)(void *context, const char *ke
     while (getline(&line, &size, file) > 0) {
         char key[32];
         long long value;
-        if (sscanf(line, "%31[^:\t] : %lld", key, &value) == 2)
+        if (sscanf(line, "%31[^:\t] : %lli", key, &value) == 2)
             take(context, key, value);
     }
     free(line);

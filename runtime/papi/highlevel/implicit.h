@@ -1,0 +1,31 @@
+/*
+ * The eventsets that the library runs on the calling thread's behalf, one per component. Regions
+ * and the rate calls take turns with them. They are closed when the thread ends, and forgotten
+ * after PAPI_shutdown and in a forked child.
+ */
+#ifndef RS_PAPI_IMPLICIT_H
+#define RS_PAPI_IMPLICIT_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#define RS_NOT_COUNTED LLONG_MIN
+
+enum rs_implicit_user { RS_FOR_NOBODY, RS_FOR_REGIONS, RS_FOR_RATES };
+
+/*
+ * Stops what ran before and starts as many of `codes` (at most RS_MAX_EVENTS) as can be counted.
+ * `results` receives a PAPI code for each.
+ */
+void rs_implicit_start(enum rs_implicit_user user, const int *codes, int count, bool multiplex,
+                       int *results);
+
+enum rs_implicit_user rs_implicit_user(void);
+
+/* One value per code since the start, or RS_NOT_COUNTED. Returns a PAPI code. */
+int rs_implicit_read(long long *values);
+
+/* Returns PAPI_OK, or PAPI_ENOEVNT if the counters do not run for `user`. */
+int rs_implicit_stop(enum rs_implicit_user user);
+
+#endif

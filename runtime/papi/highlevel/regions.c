@@ -1,0 +1,251 @@
+/* PAPI_hl_*: each thread notes every pass through a named region, for the report at exit. */
+#include "runtime/papi/highlevel/highlevel.h"
+
+/* Defined when librankscope.so is preloaded, which then records the regions as well. */
+RS_EXPORT __attribute__((weak)) void rankscope_region_begin(const char *name);
+RS_EXPORT __attribute__((weak)) void rankscope_region_end(const char *name);
+
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rs_hl_thread *threads, **threads_end = &threads;
+static _Thread_local struct rs_hl_thread *self;
+static int setup_result;
+
+static void report_at_exit(void)
+{
+    pthread_mutex_lock(&threads_lock);
+    if (threads)
+        rs_hl_report(threads);
+    pthread_mutex_unlock(&threads_lock);
+}
+
+/* A child reports only its own regions. The parent's stay reachable, for leak checkers. */
+static void forget_parent(void)
+{
+    static struct rs_hl_thread *volatile inherited;
+    *threads_end = inherited;
+    inherited = threads;
+    pthread_mutex_init(&threads_lock, NULL);
+    threads = self = NULL;
+    threads_end = &threads;
+}
+
+static void set_up(void)
+{
+    setup_result = rs_hl_configure();
+    if (setup_result == PAPI_OK && !rs_hl.off &&
+        (atexit(report_at_exit) || pthread_atfork(NULL, NULL, forget_parent)))
+        setup_result = PAPI_ENOMEM;
+}
+
+static int prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    return setup_result;
+}
+
+static struct rs_hl_thread *join(void)
+{
+    struct rs_hl_thread *thread = calloc(1, sizeof *thread);
+    if (!thread)
+        return NULL;
+    pthread_mutex_init(&thread->lock, NULL);
+    thread->innermost = -1;
+    pthread_mutex_lock(&threads_lock);
+    *threads_end = thread;
+    threads_end = &thread->next;
+    pthread_mutex_unlock(&threads_lock);
+    return self = thread;
+}
+
+static void mark_not_counted(long long *sample)
+{
+    for (int i = 0; i < rs_hl.event_count; i++)
+        sample[RS_HL_EVENTS + i] = RS_NOT_COUNTED;
+}
+
+static void note_start(struct rs_hl_event *event, int result)
+{
+    if (result == PAPI_OK)
+        event->counted = true;
+    else if ((rs_hl.verbose || (event->requested && rs_hl.rank <= 0)) &&
+             !atomic_exchange(&event->warned, true))
+        rs_say("%s is not counted: %s%s", event->name, PAPI_strerror(result),
+               result == PAPI_ECNFLCT ? "; PAPI_MULTIPLEX=1 would estimate it" : "");
+}
+
+/* At the first region, and again after PAPI_hl_stop, PAPI_shutdown or a rate call. */
+static int start_counters(struct rs_hl_thread *thread)
+{
+    int codes[RS_MAX_EVENTS], results[RS_MAX_EVENTS];
+    int result = rs_papi_init();
+    if (result != PAPI_OK)
+        return result;
+    rs_papi_set_level(PAPI_HIGH_LEVEL_INITED);
+
+    /* By name, because the codes of native events do not survive a shutdown. */
+    for (int i = 0; i < rs_hl.event_count; i++)
+        if (PAPI_event_name_to_code(rs_hl.events[i].name, &codes[i]) != PAPI_OK)
+            codes[i] = PAPI_NULL;
+    rs_implicit_start(RS_FOR_REGIONS, codes, rs_hl.event_count, rs_hl.multiplex, results);
+    for (int i = 0; i < rs_hl.event_count; i++)
+        note_start(&rs_hl.events[i], results[i]);
+
+    /* Regions that are open began on counters that are gone. */
+    for (long at = thread->innermost; at >= 0; at = thread->regions[at].parent)
+        if (thread->regions[at].open)
+            mark_not_counted(rs_hl_sample(thread, thread->regions[at].first_sample));
+    return PAPI_OK;
+}
+
+/* The thread's one copy of `name`, or NULL without memory. */
+static const char *intern(struct rs_hl_thread *thread, const char *name)
+{
+    uint64_t key = rs_hash_text(0, name);
+    for (const char *known; (known = (const char *)rs_map_get(&thread->names, key)); key++)
+        if (strcmp(known, name) == 0)
+            return known;
+
+    char *copy = strdup(name);
+    if (copy && rs_map_put(&thread->names, key, (uintptr_t)copy) == 0)
+        return copy;
+    free(copy);
+    return NULL;
+}
+
+static int reserve_sample(struct rs_hl_thread *thread)
+{
+    return rs_reserve(&thread->samples, &thread->sample_capacity, thread->sample_count + 1,
+                      rs_hl_columns() * sizeof *thread->samples);
+}
+
+static void take_sample(long long *sample)
+{
+    if (rs_implicit_user() == RS_FOR_REGIONS)
+        rs_implicit_read(&sample[RS_HL_EVENTS]);
+    else
+        mark_not_counted(sample);
+    sample[RS_HL_CYCLES] = PAPI_get_real_cyc();
+    sample[RS_HL_REAL_NS] = PAPI_get_real_nsec();
+}
+
+/* What passed between `start` and `now`. `result` may be `start`. */
+static void subtract(const long long *now, const long long *start, long long *result)
+{
+    for (size_t i = RS_HL_CYCLES; i < rs_hl_columns(); i++) {
+        if (i >= RS_HL_EVENTS && rs_hl.events[i - RS_HL_EVENTS].instant)
+            result[i] = now[i];
+        else if (now[i] == RS_NOT_COUNTED || start[i] == RS_NOT_COUNTED)
+            result[i] = RS_NOT_COUNTED;
+        else
+            result[i] = now[i] - start[i];
+    }
+}
+
+/* Everything that allocates comes before the sample, so that the region does not count it. */
+static int begin(struct rs_hl_thread *thread, const char *name)
+{
+    int result = rs_implicit_user() == RS_FOR_REGIONS ? PAPI_OK : start_counters(thread);
+    if (result != PAPI_OK)
+        return result;
+    name = intern(thread, name);
+    if (!name || reserve_sample(thread) ||
+        rs_reserve(&thread->regions, &thread->region_capacity, thread->region_count + 1,
+                   sizeof *thread->regions))
+        return PAPI_ENOMEM;
+
+    size_t sample = thread->sample_count++;
+    thread->regions[thread->region_count] =
+        (struct rs_hl_region){name, thread->innermost, sample, sample, .open = true};
+    thread->innermost = (long)thread->region_count++;
+    take_sample(rs_hl_sample(thread, sample));
+    return PAPI_OK;
+}
+
+/* Regions may overlap, so the one that is meant need not be the innermost. */
+static struct rs_hl_region *find_open(struct rs_hl_thread *thread, const char *name)
+{
+    for (long at = thread->innermost; at >= 0; at = thread->regions[at].parent)
+        if (thread->regions[at].open && strcmp(thread->regions[at].name, name) == 0)
+            return &thread->regions[at];
+    if (rs_hl.verbose)
+        rs_say("no region \"%s\" is open on this thread", name);
+    return NULL;
+}
+
+static int read_inside(struct rs_hl_thread *thread, const char *name)
+{
+    struct rs_hl_region *region = find_open(thread, name);
+    if (!region)
+        return PAPI_ENOTRUN;
+    long long now[RS_HL_EVENTS + RS_MAX_EVENTS];
+    take_sample(now);
+    if (reserve_sample(thread))
+        return PAPI_ENOMEM;
+
+    size_t sample = thread->sample_count++;
+    subtract(now, rs_hl_sample(thread, region->first_sample), rs_hl_sample(thread, sample));
+    rs_hl_sample(thread, region->last_sample)[RS_HL_NEXT] = (long long)sample;
+    region->last_sample = sample;
+    return PAPI_OK;
+}
+
+static int end(struct rs_hl_thread *thread, const char *name)
+{
+    struct rs_hl_region *region = find_open(thread, name);
+    if (!region)
+        return PAPI_ENOTRUN;
+    long long now[RS_HL_EVENTS + RS_MAX_EVENTS];
+    take_sample(now);
+
+    long long *start = rs_hl_sample(thread, region->first_sample);
+    subtract(now, start, start);
+    region->open = false;
+    while (thread->innermost >= 0 && !thread->regions[thread->innermost].open)
+        thread->innermost = thread->regions[thread->innermost].parent;
+    return PAPI_OK;
+}
+
+static int on_this_thread(int (*action)(struct rs_hl_thread *, const char *), const char *name)
+{
+    if (!name)
+        return rs_papi_fail(PAPI_EINVAL);
+
+    int saved_errno = errno;
+    struct rs_hl_thread *thread = self;
+    int result = thread ? PAPI_OK : prepare();
+    if (!thread && result == PAPI_OK && !rs_hl.off && !(thread = join()))
+        result = PAPI_ENOMEM;
+    if (thread) {
+        pthread_mutex_lock(&thread->lock);
+        result = action(thread, name);
+        pthread_mutex_unlock(&thread->lock);
+    }
+    errno = saved_errno;
+    return rs_papi_result(result);
+}
+
+int PAPI_hl_region_begin(const char *region)
+{
+    if (region && rankscope_region_begin)
+        rankscope_region_begin(region);
+    return on_this_thread(begin, region);
+}
+
+int PAPI_hl_read(const char *region)
+{
+    return on_this_thread(read_inside, region);
+}
+
+int PAPI_hl_region_end(const char *region)
+{
+    int result = on_this_thread(end, region);
+    if (region && rankscope_region_end)
+        rankscope_region_end(region);
+    return result;
+}
+
+int PAPI_hl_stop(void)
+{
+    return rs_papi_result(rs_implicit_stop(RS_FOR_REGIONS));
+}

@@ -1,0 +1,167 @@
+/*
+ * The JSON of the high-level API, in the shape that PAPI's own scripts read: every number is a
+ * string, and lists are objects keyed by position. A run may hold millions of regions, so each is
+ * built, written and freed by itself.
+ */
+#include <jansson.h>
+#include <unistd.h>
+
+#include "runtime/papi/highlevel/highlevel.h"
+
+static json_t *number(long long value)
+{
+    return json_sprintf("%lld", value);
+}
+
+/* A name that is not UTF-8 is taken as Latin-1, which keeps different names different. */
+static json_t *text(const char *bytes)
+{
+    json_t *string = json_string(bytes);
+    unsigned char *utf8 = string ? NULL : malloc(2 * strlen(bytes));
+    if (!utf8)
+        return string;
+
+    size_t length = 0;
+    for (const unsigned char *byte = (const unsigned char *)bytes; *byte; byte++) {
+        if (*byte >= 0x80)
+            utf8[length++] = 0xc0 | *byte >> 6;
+        utf8[length++] = *byte >= 0x80 ? 0x80 | (*byte & 0x3f) : *byte;
+    }
+    string = json_stringn((char *)utf8, length);
+    free(utf8);
+    return string;
+}
+
+static json_t *event_definitions(void)
+{
+    json_t *definitions = json_object();
+    for (int i = 0; i < rs_hl.event_count; i++) {
+        const struct rs_hl_event *event = &rs_hl.events[i];
+        if (event->counted)
+            json_object_set_new(definitions, event->name,
+                                json_pack("{ss ss ss*}", "component", event->component, "type",
+                                          event->instant ? "instant" : "delta", "multiplexed",
+                                          rs_hl.multiplex ? "yes" : NULL));
+    }
+    return definitions;
+}
+
+static json_t *header(void)
+{
+    static const PAPI_hw_info_t unknown;
+    const PAPI_hw_info_t *hardware = PAPI_get_hardware_info();
+    hardware = hardware ? hardware : &unknown;
+    json_t *version = json_sprintf(
+        "%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION),
+        PAPI_VERSION_REVISION(PAPI_VERSION), PAPI_VERSION_INCREMENT(PAPI_VERSION));
+    return json_pack("{so so so so so}", "papi_version", version, "cpu_info",
+                     text(hardware->model_string), "max_cpu_rate_mhz",
+                     number(hardware->cpu_max_mhz), "min_cpu_rate_mhz",
+                     number(hardware->cpu_min_mhz), "event_definitions", event_definitions());
+}
+
+/* The region's value in one column, or an object of it and the reads inside the region. */
+static json_t *column_value(const struct rs_hl_thread *thread, const long long *sample,
+                            size_t column)
+{
+    if (!sample[RS_HL_NEXT])
+        return number(sample[column]);
+
+    json_t *values = json_pack("{so}", "region_value", number(sample[column]));
+    for (int read = 1; sample[RS_HL_NEXT]; read++) {
+        char key[32];
+        snprintf(key, sizeof key, "read_%d", read);
+        sample = rs_hl_sample(thread, sample[RS_HL_NEXT]);
+        if (sample[column] != RS_NOT_COUNTED)
+            json_object_set_new(values, key, number(sample[column]));
+    }
+    return values;
+}
+
+static json_t *region_values(const struct rs_hl_thread *thread, const struct rs_hl_region *region)
+{
+    static const char *const clocks[] = {
+        [RS_HL_CYCLES] = "cycles", [RS_HL_REAL_NS] = "real_time_nsec"};
+    const long long *sample = rs_hl_sample(thread, region->first_sample);
+    long parent = region->parent;
+    while (parent >= 0 && thread->regions[parent].open)
+        parent = thread->regions[parent].parent;
+
+    json_t *values =
+        json_pack("{so so}", "name", text(region->name), "parent_region_id", number(parent));
+    for (size_t i = RS_HL_CYCLES; i < rs_hl_columns(); i++)
+        if (sample[i] != RS_NOT_COUNTED)
+            json_object_set_new(values,
+                                i < RS_HL_EVENTS ? clocks[i] : rs_hl.events[i - RS_HL_EVENTS].name,
+                                column_value(thread, sample, i));
+    return values;
+}
+
+static int dump(json_t *value, FILE *file, size_t flags)
+{
+    int failed = json_dumpf(value, file, flags);
+    json_decref(value);
+    return failed;
+}
+
+static int write_regions(FILE *file, struct rs_hl_thread *thread)
+{
+    const char *separator = "";
+    int failed = 0;
+    pthread_mutex_lock(&thread->lock);
+    for (size_t i = 0; i < thread->region_count && !failed; i++) {
+        if (thread->regions[i].open)
+            continue;
+        fprintf(file, "%s\n      \"%zu\": ", separator, i);
+        failed = dump(region_values(thread, &thread->regions[i]), file, 0);
+        separator = ",";
+    }
+    pthread_mutex_unlock(&thread->lock);
+    return failed;
+}
+
+/* Returns 0, or -1 with errno set. */
+static int write_report(FILE *file, struct rs_hl_thread *threads)
+{
+    fputc('{', file);
+    int failed = dump(header(), file, JSON_EMBED);
+    fputs(",\n  \"threads\": {", file);
+    for (int id = 0; threads && !failed; threads = threads->next, id++) {
+        fprintf(file, "%s\n    \"%d\": {\"regions\": {", id ? "," : "", id);
+        failed = write_regions(file, threads);
+        fputs("\n    }}", file);
+    }
+    fputs("\n  }\n}\n", file);
+    return failed || ferror(file) ? -1 : 0;
+}
+
+static void name_open_region(struct rs_hl_thread *thread)
+{
+    pthread_mutex_lock(&thread->lock);
+    if (thread->innermost >= 0)
+        rs_say("the region \"%s\" never ended; PAPI's report leaves out open regions",
+               thread->regions[thread->innermost].name);
+    pthread_mutex_unlock(&thread->lock);
+}
+
+void rs_hl_report(struct rs_hl_thread *threads)
+{
+    for (struct rs_hl_thread *thread = threads; thread; thread = thread->next)
+        name_open_region(thread);
+    if (rs_hl.report) {
+        fputs("\n\nPAPI-HL Output:\n", stdout);
+        write_report(stdout, threads);
+    }
+
+    char path[PATH_MAX];
+    FILE *file = rs_hl_create_file(path);
+    int error = !file || write_report(file, threads) ? errno : 0;
+    if (file && fclose(file) && !error)
+        error = errno;
+    if (file && error)
+        unlink(path);
+    if (error)
+        rs_say("cannot write %s: %s; PAPI_OUTPUT_DIRECTORY sets the place", path, strerror(error));
+    else if (rs_hl.verbose)
+        rs_say("wrote %s", path);
+}
