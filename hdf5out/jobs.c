@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "hdf5out/output.h"
 #include "runtime/base/options.h"
 #include "runtime/base/say.h"
 #include "runtime/format/merge.h"
@@ -41,14 +42,30 @@ static struct rs_job *job_called(struct rs_jobs *jobs, const char *id)
     return &jobs->list.items[rs_map_get(&jobs->numbers, key) - 1];
 }
 
+static bool is_new(struct rs_jobs *jobs, const char *path)
+{
+    uint64_t key = rs_hash_text(0, path);
+
+    if (rs_map_get(&jobs->files, key))
+        return false;
+    if (rs_map_put(&jobs->files, key, 1) < 0)
+        rs_fail("out of memory");
+    return true;
+}
+
+static void add_file(struct rs_job *job, struct rs_leftover leftover, const struct stat *file)
+{
+    *RS_APPEND(job->files) = leftover;
+    job->bytes += file->st_blocks * 512;
+    job->changed = RS_MAX(job->changed, file->st_mtime);
+}
+
 static void add_spool(struct rs_jobs *jobs, const char *path, const struct stat *file)
 {
     struct rs_spool_identity identity;
 
-    if (rs_map_get(&jobs->files, rs_hash_text(0, path)))
+    if (!is_new(jobs, path))
         return;
-    if (rs_map_put(&jobs->files, rs_hash_text(0, path), 1) < 0)
-        rs_fail("out of memory");
 
     int error = rs_spool_identify(path, &identity);
     char *directory = directory_of(path);
@@ -60,36 +77,77 @@ static void add_spool(struct rs_jobs *jobs, const char *path, const struct stat 
         return;
     }
 
-    *RS_APPEND(job->spools) = (struct rs_found_spool){rs_format("%s", path), error};
-    job->bytes += file->st_blocks * 512;
-    job->changed = RS_MAX(job->changed, file->st_mtime);
+    add_file(job, (struct rs_leftover){rs_format("%s", path), RS_LEFT_SPOOL, error}, file);
+    job->spools++;
     if (error)
         return;
     if (!job->program)
         job->program = rs_format("%s", identity.program);
+    /* Writes through a mapping need not change a file's time. */
+    job->changed = RS_MAX(job->changed, identity.seen_ns / 1000000000);
     job->ranks = identity.ranks;
     job->finalized += identity.finalized;
     job->live += identity.live;
 }
 
-/* Below `path`, job directories are entered if it is a `root`. */
-static void add_directory(struct rs_jobs *jobs, const char *path, bool root)
+static int check_pack(const char *path)
+{
+    struct rs_pack *pack;
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+
+    int error = rs_pack_open(&pack, fd);
+    if (!error)
+        rs_pack_close(pack);
+    close(fd);
+    return error;
+}
+
+/* Its name is rankscope-ID.pack, or rankscope-ID.shard-N.pack. */
+static void add_pack(struct rs_jobs *jobs, const char *path, const struct stat *file, bool any_job)
+{
+    char *id = rs_format("%s", strchr(basename(path), '-') + 1);
+    char *shard = strstr(id, ".shard-");
+
+    *(shard ? shard : strrchr(id, '.')) = '\0';
+    if ((any_job || rs_map_get(&jobs->numbers, rs_hash_text(0, id))) && is_new(jobs, path)) {
+        struct rs_job *job = job_called(jobs, id);
+        struct rs_leftover pack = {rs_format("%s", path), shard ? RS_LEFT_SHARD_PACK : RS_LEFT_PACK,
+                                   check_pack(path)};
+        add_file(job, pack, file);
+        if (!shard && !pack.error)
+            job->pack = pack.path;
+    }
+    free(id);
+}
+
+/* Each takes in more than the one before. */
+enum reach { PACKS_OF_KNOWN_JOBS, ALL_PACKS, SPOOLS_TOO, JOB_DIRECTORIES_TOO };
+
+static void add_directory(struct rs_jobs *jobs, const char *path, enum reach reach)
 {
     struct dirent **entries;
     int count = scandir(path, &entries, NULL, versionsort);
 
     /* In a shared root, other users' jobs are closed to us. */
-    if (count < 0 && root)
+    if (count < 0 && reach == JOB_DIRECTORIES_TOO)
         rs_fail("%s: %s", path, strerror(errno));
     for (int i = 0; i < count; i++) {
-        char *child = rs_format("%s/%s", path, entries[i]->d_name);
+        const char *name = entries[i]->d_name;
+        bool pack = fnmatch("rankscope-?*.pack", name, 0) == 0;
+        bool spool = reach >= SPOOLS_TOO && fnmatch("rank-*.spool", name, 0) == 0;
+        bool job = reach >= JOB_DIRECTORIES_TOO && job_of_directory(name);
+        char *child = rs_format("%s/%s", path, name);
         struct stat file;
 
-        if (lstat(child, &file) == 0) {
-            if (S_ISREG(file.st_mode) && fnmatch("rank-*.spool", entries[i]->d_name, 0) == 0)
+        if ((pack || spool || job) && lstat(child, &file) == 0) {
+            if (pack && S_ISREG(file.st_mode))
+                add_pack(jobs, child, &file, reach >= ALL_PACKS);
+            else if (spool && S_ISREG(file.st_mode))
                 add_spool(jobs, child, &file);
-            else if (S_ISDIR(file.st_mode) && root && job_of_directory(child))
-                add_directory(jobs, child, false);
+            else if (job && S_ISDIR(file.st_mode))
+                add_directory(jobs, child, SPOOLS_TOO);
         }
         free(child);
         free(entries[i]);
@@ -98,15 +156,22 @@ static void add_directory(struct rs_jobs *jobs, const char *path, bool root)
         free(entries);
 }
 
-void rs_jobs_add(struct rs_jobs *jobs, const char *path)
+/* The name of a job's directory makes the job known, even if the directory is gone. */
+static void add_path(struct rs_jobs *jobs, const char *path)
 {
     char *real = realpath(path, NULL);
     struct stat file;
 
+    if (!real && errno == ENOENT && job_of_directory(path)) {
+        job_called(jobs, job_of_directory(path));
+        return;
+    }
     if (!real || stat(real, &file) != 0)
         rs_fail("%s: %s", path, strerror(errno));
+    if (S_ISDIR(file.st_mode) && job_of_directory(real))
+        job_called(jobs, job_of_directory(real));
     if (S_ISDIR(file.st_mode))
-        add_directory(jobs, real, true);
+        add_directory(jobs, real, JOB_DIRECTORIES_TOO);
     else if (S_ISREG(file.st_mode))
         add_spool(jobs, real, &file);
     else
@@ -123,7 +188,7 @@ static void add_default_root(struct rs_jobs *jobs)
     if (lstat(root, &file) == 0) {
         if (!S_ISDIR(file.st_mode) || file.st_uid != geteuid())
             rs_fail("%s is not a directory of yours", root);
-        rs_jobs_add(jobs, root);
+        add_path(jobs, root);
     }
     free(root);
 }
@@ -133,17 +198,48 @@ static void ignore(const char *complaint)
     (void)complaint;
 }
 
-void rs_jobs_add_arguments(struct rs_jobs *jobs, char *const paths[], int count)
+static void add_packs_beside(struct rs_jobs *jobs, const char *output, enum reach reach)
+{
+    char *file = rs_output_name(output, "", "");
+
+    *basename(file) = '\0';
+    char *directory = realpath(*file ? file : ".", NULL);
+    if (directory)
+        add_directory(jobs, directory, reach);
+    free(directory);
+    free(file);
+}
+
+static void drop_jobs_without_files(struct rs_jobs *jobs)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < jobs->list.count; i++)
+        if (jobs->list.items[i].files.count)
+            jobs->list.items[kept++] = jobs->list.items[i];
+        else
+            free(jobs->list.items[i].id);
+    jobs->list.count = kept;
+}
+
+void rs_jobs_search(struct rs_jobs *jobs, char *const paths[], int count, const char *output)
 {
     struct rs_options options;
 
+    *jobs = (struct rs_jobs){0};
     rs_options_read(&options, environ, ignore);
     for (int i = 0; i < count; i++)
-        rs_jobs_add(jobs, paths[i]);
+        add_path(jobs, paths[i]);
     if (!count && options.spool)
-        rs_jobs_add(jobs, options.spool);
+        add_path(jobs, options.spool);
     else if (!count)
         add_default_root(jobs);
+    if (output)
+        add_packs_beside(jobs, output, count ? PACKS_OF_KNOWN_JOBS : ALL_PACKS);
+
+    drop_jobs_without_files(jobs);
+    rs_map_clear(&jobs->numbers);
+    rs_map_clear(&jobs->files);
     rs_options_free(&options);
 }
 
@@ -172,9 +268,11 @@ static const char *state(const struct rs_job *job)
 {
     if (job->live)
         return "running";
+    if (job->pack)
+        return "packed";
     if (!job->program)
         return "unreadable";
-    return (size_t)job->finalized == job->spools.count ? "finalized" : "died";
+    return job->finalized == job->spools ? "finalized" : "died";
 }
 
 static void print_job(const struct rs_job *job, int id_width, FILE *out)
@@ -185,11 +283,10 @@ static void print_job(const struct rs_job *job, int id_width, FILE *out)
     if (localtime_r(&job->changed, &local))
         strftime(changed, sizeof changed, "%Y-%m-%d %H:%M", &local);
 
-    char *directory = directory_of(job->spools.items[0].path);
-    char *line =
-        rs_format("%-*s  %-10s  %6zu  %6d  %8.1f  %-16s  %-12s  %s", id_width, job->id, state(job),
-                  job->spools.count, job->ranks, (double)job->bytes / (1 << 20), changed,
-                  job->program ? job->program : "-", directory);
+    char *directory = directory_of(job->files.items[0].path);
+    char *line = rs_format("%-*s  %-10s  %6d  %6d  %8.1f  %-16s  %-12s  %s", id_width, job->id,
+                           state(job), job->spools, job->ranks, (double)job->bytes / (1 << 20),
+                           changed, job->program ? job->program : "-", directory);
     for (char *at = line; *at; at++)
         fputc(iscntrl((unsigned char)*at) ? '?' : *at, out);
     fputc('\n', out);
@@ -212,7 +309,7 @@ void rs_jobs_print(const struct rs_jobs *jobs, FILE *out)
 }
 
 /* The directory is opened first, in case it has become a link since it was found. */
-static int remove_spool(const char *path)
+static int remove_file(const char *path)
 {
     char *directory = directory_of(path);
     int fd = open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -226,14 +323,16 @@ static int remove_spool(const char *path)
     return error == -ENOENT ? 0 : error;
 }
 
-bool rs_job_remove(const struct rs_job *job, bool readable_only)
+bool rs_job_remove(const struct rs_job *job, bool converted_only)
 {
-    for (size_t i = 0; i < job->spools.count; i++) {
-        const struct rs_found_spool *spool = &job->spools.items[i];
-        bool kept = readable_only && spool->error && spool->error != -ENODATA;
-        int error = kept ? 0 : remove_spool(spool->path);
+    for (size_t i = 0; i < job->files.count; i++) {
+        const struct rs_leftover *file = &job->files.items[i];
+        bool useful =
+            file->error ? file->error != -ENODATA : file->kind == RS_LEFT_SHARD_PACK && job->pack;
+        bool kept = converted_only && useful;
+        int error = kept ? 0 : remove_file(file->path);
         if (error) {
-            rs_say("cannot remove %s: %s", spool->path, strerror(-error));
+            rs_say("cannot remove %s: %s", file->path, strerror(-error));
             return false;
         }
     }
@@ -244,13 +343,11 @@ void rs_jobs_free(struct rs_jobs *jobs)
 {
     for (size_t i = 0; i < jobs->list.count; i++) {
         struct rs_job *job = &jobs->list.items[i];
-        for (size_t j = 0; j < job->spools.count; j++)
-            free(job->spools.items[j].path);
-        free(job->spools.items);
+        for (size_t j = 0; j < job->files.count; j++)
+            free(job->files.items[j].path);
+        free(job->files.items);
         free(job->id);
         free(job->program);
     }
     free(jobs->list.items);
-    rs_map_clear(&jobs->numbers);
-    rs_map_clear(&jobs->files);
 }

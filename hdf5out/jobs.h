@@ -1,4 +1,4 @@
-/* Finds spools and sorts them into jobs. */
+/* Finds spools and packs, and sorts them into jobs. */
 #ifndef RS_JOBS_H
 #define RS_JOBS_H
 
@@ -8,34 +8,39 @@
 #include "analysis/command.h"
 #include "runtime/base/map.h"
 
-struct rs_found_spool {
+struct rs_leftover {
     char *path; /* absolute, and without links when it was found */
-    int error;  /* from rs_spool_identify */
+    enum { RS_LEFT_SPOOL, RS_LEFT_PACK, RS_LEFT_SHARD_PACK } kind;
+    int error; /* why it cannot be read */
 };
 
 struct rs_job {
     char *id, *program; /* the program is NULL if no spool is readable */
-    int ranks, finalized, live;
+    int ranks, spools, finalized, live;
     int64_t bytes;
-    time_t changed; /* the latest that any of its spools was */
-    RS_LIST(struct rs_found_spool) spools;
+    time_t changed;   /* the latest that any of its files was */
+    const char *pack; /* a whole one, which has all that the spools have or had; or NULL */
+    RS_LIST(struct rs_leftover) files;
 };
 
-/* A zeroed one is empty. */
 struct rs_jobs {
     RS_LIST(struct rs_job) list;
+
+    /* Used during the search. */
     struct rs_map numbers; /* from 1, by the hash of the id */
     struct rs_map files;   /* the hashes of the paths found so far */
 };
 
 /*
- * Adds the spools at `path`: one spool, a job's directory, or a directory of those. A link is
- * followed in `path`, which the user named, but not below it.
+ * Adds what is at each path: a spool, a job's directory, or a directory of those. A link is
+ * followed in a path, which the user named, but not below it. Without paths, it adds the directory
+ * where this user's jobs keep their spools.
+ *
+ * A job that is killed inside MPI_Finalize may have traded its spools for a pack beside its output.
+ * So these jobs' packs beside `output`, unless that is NULL, are added too; without paths, any
+ * job's.
  */
-void rs_jobs_add(struct rs_jobs *jobs, const char *path);
-
-/* Adds the given paths or, without any, the directory where this user's jobs keep their spools. */
-void rs_jobs_add_arguments(struct rs_jobs *jobs, char *const paths[], int count);
+void rs_jobs_search(struct rs_jobs *jobs, char *const paths[], int count, const char *output);
 
 /* The job whose id is `id`, or the only one that starts with it. Fails if there is none. */
 struct rs_job *rs_jobs_find(const struct rs_jobs *jobs, const char *id);
@@ -43,10 +48,10 @@ struct rs_job *rs_jobs_find(const struct rs_jobs *jobs, const char *id);
 void rs_jobs_print(const struct rs_jobs *jobs, FILE *out);
 
 /*
- * Removes the job's spools and the directories that this empties; with `readable_only`, not those
- * that hold something that this version cannot read. Returns false after saying what failed.
+ * Removes the job's files and the directories that this empties; with `converted_only`, not those
+ * that hold something that its profile lacks. Returns false after saying what failed.
  */
-bool rs_job_remove(const struct rs_job *job, bool readable_only);
+bool rs_job_remove(const struct rs_job *job, bool converted_only);
 
 void rs_jobs_free(struct rs_jobs *jobs);
 

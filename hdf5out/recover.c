@@ -44,15 +44,22 @@ static bool names_pack(const struct request *request)
            S_ISREG(file.st_mode) && !is_spool(request->paths[0]);
 }
 
-static char *convert_pack(const struct request *request)
+static char *convert_pack(const char *path, const struct request *request)
 {
-    const char *path = request->paths[0];
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
         rs_fail("%s: %s", path, strerror(errno));
     char *name = rs_convert(fd, path, request->output, request->by_user);
     close(fd);
+    return name;
+}
+
+static char *convert_named_pack(const struct request *request)
+{
+    const char *path = request->paths[0];
+    char *name = convert_pack(path, request);
+
     if (request->remove && unlink(path) != 0)
         rs_say("cannot remove %s: %s", path, strerror(errno));
     return name;
@@ -75,22 +82,24 @@ static const struct rs_job *choose_job(const struct rs_jobs *jobs, const struct 
 }
 
 /* The pack goes beside the output: the spools' file system may be full, and /tmp is often small. */
-static char *convert_job(const struct rs_job *job, const struct request *request)
+static char *convert_spools(const struct rs_job *job, const struct request *request)
 {
-    const struct rs_found_spool *first = job->spools.items;
+    const struct rs_leftover *first = job->files.items;
     if (!job->program)
-        rs_fail("%s: %s", first->path, rs_format_error(first->error));
+        rs_fail("%s: %s", first->path,
+                first->error ? rs_format_error(first->error) : "only a trace shard; name it alone");
 
-    const char **paths = RS_NEW(const char *, job->spools.count);
-    for (size_t i = 0; i < job->spools.count; i++)
-        paths[i] = job->spools.items[i].path;
+    const char **paths = RS_NEW(const char *, job->spools);
+    for (size_t i = 0, count = 0; i < job->files.count; i++)
+        if (job->files.items[i].kind == RS_LEFT_SPOOL)
+            paths[count++] = job->files.items[i].path;
 
     char *wanted = rs_output_name(request->output, job->program, job->id);
     int fd = rs_output_scratch(wanted);
     struct rs_pack_file pack;
     int result = rs_pack_begin(&pack, fd);
     if (result >= 0)
-        result = rs_merge_spools(paths, job->spools.count, &pack.sink);
+        result = rs_merge_spools(paths, job->spools, &pack.sink);
     if (result >= 0)
         result = rs_pack_end(&pack);
     if (result < 0)
@@ -103,13 +112,14 @@ static char *convert_job(const struct rs_job *job, const struct request *request
     return name;
 }
 
-static char *convert_spools(const struct request *request)
+static char *convert_job(const struct request *request)
 {
-    struct rs_jobs jobs = {0};
+    struct rs_jobs jobs;
 
-    rs_jobs_add_arguments(&jobs, request->paths, request->path_count);
+    rs_jobs_search(&jobs, request->paths, request->path_count,
+                   request->by_user ? request->output : NULL);
     const struct rs_job *job = choose_job(&jobs, request);
-    char *name = convert_job(job, request);
+    char *name = job->pack ? convert_pack(job->pack, request) : convert_spools(job, request);
 
     if (job->live && request->by_user)
         rs_say("job %s is still running: this is a snapshot, and its spools stay", job->id);
@@ -121,7 +131,7 @@ static char *convert_spools(const struct request *request)
 
 static int carry_out(const struct request *request)
 {
-    char *name = names_pack(request) ? convert_pack(request) : convert_spools(request);
+    char *name = names_pack(request) ? convert_named_pack(request) : convert_job(request);
 
     puts(name);
     free(name);

@@ -105,8 +105,8 @@ int rs_write_spools(int argc, char **argv)
         rs_fail_usage(argv[0], "one of --job and --older-than can go with --remove");
 
     double seconds = age ? parse_age(argv[0], age) : DAY;
-    struct rs_jobs jobs = {0};
-    rs_jobs_add_arguments(&jobs, argv + optind, argc - optind);
+    struct rs_jobs jobs;
+    rs_jobs_search(&jobs, argv + optind, argc - optind, NULL);
     if (remove)
         done = id ? remove_named(&jobs, id) : remove_old(&jobs, seconds);
     else

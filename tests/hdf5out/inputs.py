@@ -70,7 +70,7 @@ def write_pack(path, tables, cuts=(), **job):
     return path
 
 
-def write_spool(root, job, rank, ranks, finalized=False, program="app", version=1):
+def write_spool(root, job, rank, ranks, finalized=False, program="app", version=1, at=STARTED_NS):
     """A rank whose one thread made 10 + rank calls of MPI_Barrier. A tick is a nanosecond."""
     header = struct.Struct("<8sIIiiiI64sQ 11Q 6q II 6q 6Qq")
     data = bytearray(header.size)
@@ -97,7 +97,7 @@ def write_spool(root, job, rank, ranks, finalized=False, program="app", version=
         *(b"RSSPOOL", version, finalized, rank, ranks, 100 + rank, 0, job.encode(), len(data)),
         *(*texts, 0, 0, thread, 0, 0, 0, 0),
         *(1000, 1000, 9000, 9000, 0, 0, 0, 1),
-        *(1000, STARTED_NS, 0, 0, 0, 0),
+        *(1000, at, 0, 0, 0, 0),
         *(1000, 1100, 3000 if finalized else 0, 0, 0, 0, 0),
     )
     path = root / f"job-{job}" / f"rank-{rank}.spool"

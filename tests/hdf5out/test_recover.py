@@ -132,6 +132,43 @@ def test_a_pack_stays_unless_asked(tmp_path, output):
     assert names_in(tmp_path) == ["out-2.h5", "out.h5"]
 
 
+@pytest.mark.parametrize("spools_left", [0, 1])
+@pytest.mark.parametrize("beside_output", [False, True])
+def test_after_a_kill_in_finalize_the_same_command_finds_the_pack(
+    root, output, spools_left, beside_output
+):
+    directory = root / "job-a1"
+    if spools_left or not beside_output:
+        directory.mkdir()
+    for rank in range(spools_left):
+        write_spool(root, "a1", rank, 2, finalized=True)
+    place = output.parent if beside_output else directory
+    write_pack(place / "rankscope-a1.pack", {}, id=b"a1", complete=1)
+    write_pack(output.parent / "rankscope-b2.pack", {}, id=b"b2")
+
+    rankscope("recover", "--remove", "-o", output, directory)
+    assert (attributes(output)["job"], attributes(output)["complete"]) == ("a1", 1)
+    assert names_in(output.parent) == ["out.h5", "rankscope-b2.pack", "spools"]
+    assert not list(root.rglob("rank*"))
+
+
+def test_a_pack_that_is_not_whole_gives_way_to_the_spools(root, output):
+    write_job(root, "a1", finalized=True)
+    pack = write_pack(output.parent / "rankscope-a1.pack", {})
+    pack.write_bytes(pack.read_bytes()[:-32])
+
+    rankscope("recover", "--remove", "-o", output, root / "job-a1")
+    assert counts(output) == {0: 10, 1: 11}
+    assert not pack.exists()
+
+
+def test_the_pack_of_a_shard_outlives_that_of_its_job(root, tmp_path):
+    write_pack(tmp_path / "rankscope-a1.pack", {}, id=b"a1")
+    write_pack(tmp_path / "rankscope-a1.shard-4.pack", {}, id=b"a1", shard=1)
+    rankscope("recover", "--remove", cwd=tmp_path, env={"RANKSCOPE_SPOOL": str(root)})
+    assert names_in(tmp_path) == ["rankscope-a1.shard-4.pack", "rankscope-app-a1.h5", "spools"]
+
+
 def test_delivery_removes_the_spools_only_after_the_file_is_there(root, output):
     spools = write_job(root, "a1", finalized=True)
     with running(spools[0]):
@@ -204,6 +241,7 @@ def test_the_list_gives_each_jobs_state(root):
     write_job(root, "a1", ranks=3, program="red\x1b[31m")
     write_job(root, "b2", finalized=True)
     write_spool(root, "d4", 0, 1, version=2)
+    write_pack(root / "rankscope-e5.pack", {})
     with running(write_spool(root, "c3", 0, 8)):
         lines = [line.split() for line in rankscope("spools", root).stdout.splitlines()]
 
@@ -213,6 +251,7 @@ def test_the_list_gives_each_jobs_state(root):
         ["b2", "finalized", "2", "2", "app", f"{root}/job-b2"],
         ["c3", "running", "1", "8", "app", f"{root}/job-c3"],
         ["d4", "unreadable", "1", "0", "-", f"{root}/job-d4"],
+        ["e5", "packed", "0", "0", "-", f"{root}"],
     ]
 
 
@@ -228,6 +267,12 @@ def test_only_old_jobs_that_nobody_holds_are_removed(root):
 
     rankscope("spools", "--remove", "--job", "new", root)
     assert names_in(root) == ["job-held"]
+
+
+def test_a_job_that_just_died_is_not_old_whatever_its_files_times(root):
+    age(write_job(root, "long", at=time.time_ns()), hours=100)
+    assert "it is recent" in rankscope("spools", "--remove", root).stderr
+    assert names_in(root) == ["job-long"]
 
 
 @pytest.mark.parametrize("typed", ["2h", "2 Hours", " 2H ", "120min", "7200s", "0.0834d"])
