@@ -6,36 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/base/say.h"
-
-static bool is_plain(unsigned char c)
-{
-    return (c >= '+' && c <= ':') || ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '_';
-}
-
-/* The path as one word of a shell's, to be freed; or NULL. */
-static char *quote(const char *path)
-{
-    static const char longest[] = "'$'\\000''";
-    char *word = malloc(strlen(path) * strlen(longest) + sizeof "./''"), *at = word;
-    bool plain = true;
-
-    if (!word)
-        return NULL;
-    for (const char *c = path; *c; c++)
-        plain = plain && is_plain(*c);
-    at = stpcpy(at, *path == '-' ? "./" : "");
-    at = stpcpy(at, plain ? "" : "'");
-    for (; *path; path++) {
-        if (*path == '\'')
-            at = stpcpy(at, "'\\''");
-        else if ((unsigned char)*path < ' ' || *path == 0x7f)
-            at += sprintf(at, "'$'\\%03o''", *path);
-        else
-            *at++ = *path;
-    }
-    stpcpy(at, plain ? "" : "'");
-    return word;
-}
+#include "runtime/base/text.h"
 
 void rs_say_written(const struct rs_tally *tally, const char *wanted, const char *file, bool quiet)
 {
@@ -55,7 +26,7 @@ void rs_say_written(const struct rs_tally *tally, const char *wanted, const char
            tally->ranks == 1 ? "" : "s", ms / 1000, ms % 1000, permille / 10, permille % 10);
     rs_say("wrote %s", file);
 
-    char *word = quote(file);
+    char *word = rs_shell_word(file);
     if (word)
         rs_say("see where the time went: rankscope report %s", word);
     free(word);
@@ -65,7 +36,7 @@ char *rs_say_how_to_recover(const char *why, const char *what, const char *input
                             const char *output)
 {
     char host[HOST_NAME_MAX + 1] = "this node", *line = NULL;
-    char *from = quote(input), *to = quote(output);
+    char *from = rs_shell_word(input), *to = rs_shell_word(output);
 
     gethostname(host, sizeof host);
     if (!from || !to ||

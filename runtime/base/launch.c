@@ -1,0 +1,97 @@
+/* Reads the environments of Open MPI's mpirun, MPICH's Hydra, Cray's PALS and Slurm's srun. */
+#include "runtime/base/launch.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "runtime/base/base.h"
+
+/* The number that `text` starts with, or -1. */
+static int number(const char *text)
+{
+    long value = text && *text >= '0' && *text <= '9' ? strtol(text, NULL, 10) : -1;
+
+    return value > INT_MAX ? -1 : (int)value;
+}
+
+static int variable(const char *name)
+{
+    return number(getenv(name));
+}
+
+static uint64_t hash_variables(const char *const *names)
+{
+    uint64_t hash = 0;
+
+    for (; *names; names++) {
+        const char *value = getenv(*names);
+        hash = rs_hash_text(hash, value ? value : "");
+    }
+    return hash;
+}
+
+#define HASH_VARIABLES(...) hash_variables((const char *const[]){__VA_ARGS__, NULL})
+
+/* Hydra names the job only on its proxy's command line: mpiexec's address, and the process group.
+ */
+static uint64_t hydra_key(void)
+{
+    struct ucred proxy = {.pid = getppid()};
+    char path[32], *word = NULL;
+    uint64_t key = 0;
+    size_t size;
+
+    getsockopt(variable("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &proxy, &(socklen_t){sizeof proxy});
+    snprintf(path, sizeof path, "/proc/%d/cmdline", proxy.pid);
+
+    FILE *words = fopen(path, "re");
+    for (int wanted = 0; words && getdelim(&word, &size, '\0', words) > 0;) {
+        if (wanted)
+            key = rs_hash_text(key, word);
+        wanted = !strcmp(word, "--control-port") || !strcmp(word, "--pgid");
+    }
+    if (words)
+        fclose(words);
+    free(word);
+    return key ? key : (uint64_t)proxy.pid;
+}
+
+/* The entry for `node` in a list like "4(x2),3". */
+static int slurm_tasks_on(int node, const char *list)
+{
+    while (list && node >= 0) {
+        const char *rest = list + strspn(list, "0123456789");
+
+        node -= strncmp(rest, "(x", 2) ? 1 : RS_MAX(number(rest + 2), 1);
+        if (node < 0)
+            return number(list);
+        list = strchr(rest, ',');
+        list += !!list;
+    }
+    return -1;
+}
+
+/* An mpirun inside a batch job leaves Slurm's variables in place, so those come last. */
+struct rs_launch rs_launch_read(void)
+{
+    if (getenv("OMPI_COMM_WORLD_RANK"))
+        return (struct rs_launch){
+            variable("OMPI_COMM_WORLD_RANK"), variable("OMPI_COMM_WORLD_LOCAL_RANK"),
+            variable("OMPI_COMM_WORLD_LOCAL_SIZE"), variable("OMPI_NUM_APP_CTX"),
+            HASH_VARIABLES("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")};
+    if (getenv("MPI_LOCALRANKID"))
+        return (struct rs_launch){variable("PMI_RANK"), variable("MPI_LOCALRANKID"),
+                                  variable("MPI_LOCALNRANKS"), -1, hydra_key()};
+    if (getenv("PALS_APID"))
+        return (struct rs_launch){variable("PALS_RANKID"), variable("PALS_LOCAL_RANKID"),
+                                  variable("PALS_LOCAL_SIZE"), -1, HASH_VARIABLES("PALS_APID")};
+    if (getenv("SLURM_STEP_ID"))
+        return (struct rs_launch){
+            variable("SLURM_PROCID"), variable("SLURM_LOCALID"),
+            slurm_tasks_on(variable("SLURM_NODEID"), getenv("SLURM_STEP_TASKS_PER_NODE")),
+            variable("SLURM_HET_SIZE"),
+            HASH_VARIABLES("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT")};
+    return (struct rs_launch){-1, -1, -1, -1, rs_hash(HASH_VARIABLES("PMIX_NAMESPACE"), getppid())};
+}
