@@ -1,0 +1,60 @@
+/*
+ * The memory of this process's spool. It is mapped once and never moves or goes, so a pointer into
+ * it stays good for the life of the process. All but opening and closing is thread-safe.
+ */
+#ifndef RS_ARENA_H
+#define RS_ARENA_H
+
+#include <stddef.h>
+
+#include "runtime/format/spool.h"
+
+/* NULL until the arena is open. */
+extern struct rs_spool_header *rs_spool;
+
+/* A release store: whoever sees `value`, in another thread or in the file, sees what led up to it.
+ */
+#define rs_publish(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+
+/*
+ * Opens the arena in the empty file `fd`, which it then owns, or in plain memory if that is -1.
+ * Returns 0, or a negative errno with `fd` still the caller's.
+ */
+int rs_arena_open(int fd, uint64_t trace_budget);
+
+/* Closes the file. What is allocated stays. */
+void rs_arena_close(void);
+
+/* Zeroed and aligned to a cache line, or NULL when the arena is full. */
+void *rs_arena_alloc(size_t size);
+
+/* A copy of `text`; 0 if that is NULL or the arena is full. */
+rs_ref rs_arena_text(const char *text);
+
+/* Copies an object, whose first member is `next`, to the front of a list that threads share. */
+void *rs_arena_add(rs_ref *list, const void *object, size_t size);
+
+/*
+ * Adds a block of about `words` to a list, out of the trace budget. Returns NULL with errno EDQUOT
+ * once the budget is spent, or with another when the file system is full.
+ */
+struct rs_spool_block *rs_arena_add_block(rs_ref *list, size_t words);
+
+static inline rs_ref rs_ref_of(const void *object)
+{
+    return object ? (rs_ref)((const char *)object - (const char *)rs_spool) : 0;
+}
+
+static inline void *rs_at(rs_ref ref)
+{
+    return ref ? (char *)rs_spool + ref : NULL;
+}
+
+/* Puts a finished object, whose first member is `next`, at the front of a list with one writer. */
+static inline void rs_link(rs_ref *list, void *object)
+{
+    *(rs_ref *)object = *list;
+    rs_publish(list, rs_ref_of(object));
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* Chooses the clock, and ties its ticks to the kernel's nanoseconds. */
+#include "runtime/record/clock.h"
+
+#include "runtime/record/procfs.h"
+
+bool rs_clock_is_counter;
+
+int64_t rs_clock_ns(clockid_t clock)
+{
+    struct timespec now;
+
+    if (clock_gettime(clock, &now) < 0)
+        return -1;
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* The kernel takes a counter off this list when it finds it unsteady or out of step between CPUs.
+ */
+void rs_clock_init(void)
+{
+    char sources[256];
+
+    rs_clock_is_counter =
+        rs_proc_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources,
+                     sizeof sources) > 0 &&
+        (strstr(sources, "tsc ") || strstr(sources, "arch_sys_counter"));
+}
+
+/* The tightest of a few tries, since any one may be interrupted. */
+struct rs_clock_pair rs_clock_pair(void)
+{
+    struct rs_clock_pair pair = {0};
+    uint64_t tightest = UINT64_MAX;
+
+    for (int i = 0; i < 4; i++) {
+        uint64_t before = rs_ticks();
+        int64_t raw_ns = rs_clock_ns(CLOCK_MONOTONIC_RAW);
+        uint64_t width = rs_ticks() - before;
+
+        if (width < tightest) {
+            tightest = width;
+            pair = (struct rs_clock_pair){before + width / 2, raw_ns};
+        }
+    }
+    return pair;
+}

@@ -1,0 +1,102 @@
+/* Keeps each distinct note once, in the spool and for stderr. */
+#include "runtime/record/notes.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "runtime/base/guard.h"
+#include "runtime/record/arena.h"
+
+enum { MAX_NOTES = 128 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct note {
+    const char *code;
+    char *message;
+    uint64_t hash;
+    bool said;
+} notes[MAX_NOTES];
+static int count, stored;
+
+static struct note *find(uint64_t hash)
+{
+    for (int i = 0; i < count; i++)
+        if (notes[i].hash == hash)
+            return &notes[i];
+    return NULL;
+}
+
+static void store(void)
+{
+    for (; rs_spool && stored < count; stored++) {
+        struct rs_spool_note row = {.code = rs_arena_text(notes[stored].code),
+                                    .message = rs_arena_text(notes[stored].message)};
+        if (row.code && row.message)
+            rs_arena_add(&rs_spool->notes, &row, sizeof row);
+    }
+}
+
+static void add(bool said, const char *code, const char *format, va_list arguments)
+{
+    RS_GUARD;
+    char *message;
+
+    if (vasprintf(&message, format, arguments) < 0)
+        return;
+
+    uint64_t hash = rs_hash_text(0, message) | 1;
+    pthread_mutex_lock(&lock);
+    if (count < MAX_NOTES && !find(hash))
+        notes[count++] = (struct note){code, message, hash, said};
+    else
+        free(message);
+    store();
+    pthread_mutex_unlock(&lock);
+}
+
+void rs_note(const char *code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add(false, code, format, arguments);
+    va_end(arguments);
+}
+
+void rs_note_quietly(const char *code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add(true, code, format, arguments);
+    va_end(arguments);
+}
+
+void rs_notes_store(void)
+{
+    pthread_mutex_lock(&lock);
+    store();
+    pthread_mutex_unlock(&lock);
+}
+
+const char *rs_notes_unsaid(uint64_t *hash)
+{
+    const struct note *note = notes;
+
+    pthread_mutex_lock(&lock);
+    while (note < notes + count && note->said)
+        note++;
+    bool found = note < notes + count;
+    pthread_mutex_unlock(&lock);
+    *hash = found ? note->hash : 0;
+    return found ? note->message : NULL;
+}
+
+void rs_notes_mark_said(uint64_t hash)
+{
+    pthread_mutex_lock(&lock);
+    struct note *note = find(hash);
+    if (note)
+        note->said = true;
+    pthread_mutex_unlock(&lock);
+}

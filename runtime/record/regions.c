@@ -1,0 +1,158 @@
+/* Named, nested stretches of a thread, with their time, MPI time and counters. */
+#include "runtime/base/guard.h"
+#include "runtime/record/notes.h"
+#include "runtime/record/thread.h"
+
+#define OVERFLOW "(overflow)"
+
+/* The thread's running totals: time, MPI time, then each event. */
+enum { TICKS, MPI_TICKS, EVENTS };
+
+/* A region is open at most once, since within itself it is another region. */
+struct region {
+    struct rs_spool_region spool;
+    int64_t pass[]; /* the totals at its end, less those at its begin */
+};
+
+struct rs_regions {
+    struct rs_map by_path; /* hash of the parent and the name */
+    struct region *open;   /* the innermost */
+    int depth;
+    int unlisted; /* open regions within `open` that are past a limit */
+};
+
+static void read_totals(struct rs_thread *thread, int64_t *totals, int sign)
+{
+    const struct rs_spool_counter *counters = rs_at(thread->spool.counters);
+    uint64_t now = rs_spool->paused_since ? rs_spool->paused_since : rs_ticks();
+
+    pthread_mutex_lock(&thread->lock);
+    rs_readings_read(thread);
+    totals[TICKS] += sign * (int64_t)(now - rs_spool->paused);
+    totals[MPI_TICKS] += sign * (int64_t)thread->spool.mpi_ticks;
+    for (uint32_t i = 0; counters && i < rs_spool->event_count; i++)
+        totals[EVENTS + i] +=
+            sign * (counters[i].in_mpi + counters[i].in_compute + counters[i].mixed);
+    pthread_mutex_unlock(&thread->lock);
+}
+
+static uint64_t path_of(const struct region *parent, const char *name)
+{
+    return rs_hash_text(rs_ref_of(parent), name);
+}
+
+static struct region *add(struct rs_thread *thread, const char *name)
+{
+    struct rs_regions *regions = thread->regions;
+    size_t events = thread->spool.counters ? rs_spool->event_count : 0;
+    struct region *region =
+        rs_arena_alloc(sizeof *region + (EVENTS + 2 * events) * sizeof(int64_t));
+    char *cut = strndup(name, RS_MAX_NAME);
+    rs_ref text = rs_arena_text(cut);
+
+    if (cut && name[strlen(cut)])
+        rs_note("region-limit", "region names are cut at %d bytes", RS_MAX_NAME);
+    free(cut);
+    if (!region || !text ||
+        rs_map_put(&regions->by_path, path_of(regions->open, name), (uintptr_t)region) < 0)
+        return NULL;
+    region->spool.name = text;
+    region->spool.parent = rs_ref_of(regions->open);
+    region->spool.counters = events ? rs_ref_of(&region->pass[EVENTS + events]) : 0;
+    rs_link(&thread->spool.regions, region);
+    return region;
+}
+
+static struct region *find(struct rs_regions *regions, const char *name)
+{
+    return (struct region *)rs_map_get(&regions->by_path, path_of(regions->open, name));
+}
+
+static bool is_named(const struct region *region, const char *name)
+{
+    return region && !strncmp(rs_at(region->spool.name), name, RS_MAX_NAME);
+}
+
+/* Past a limit, regions count as the overflow region of their parent, which has no children. */
+static struct region *child(struct rs_thread *thread, const char *name)
+{
+    struct rs_regions *regions = thread->regions;
+    struct region *region = find(regions, name);
+
+    if (region)
+        return region;
+    if (regions->by_path.count < RS_MAX_REGIONS / 2 && regions->depth < RS_MAX_REGION_DEPTH - 1)
+        return add(thread, name);
+    rs_note("region-limit", "past %d regions in a thread or %d levels, regions count as \"%s\"",
+            RS_MAX_REGIONS / 2, RS_MAX_REGION_DEPTH - 1, OVERFLOW);
+    region = find(regions, OVERFLOW);
+    return region ? region : add(thread, OVERFLOW);
+}
+
+void rs_region_begin(const char *name)
+{
+    RS_GUARD;
+
+    if (!name || rs_recorder.state == RS_IDLE)
+        return;
+
+    struct rs_thread *thread = rs_self != &rs_no_thread ? rs_self : rs_threads_adopt();
+    if (!thread || (!thread->regions && !(thread->regions = calloc(1, sizeof *thread->regions))))
+        return;
+
+    struct rs_regions *regions = thread->regions;
+    struct region *region =
+        regions->unlisted || is_named(regions->open, OVERFLOW) ? NULL : child(thread, name);
+    if (!region) {
+        regions->unlisted++;
+        return;
+    }
+    regions->open = region;
+    regions->depth++;
+    memset(region->pass, 0,
+           (EVENTS + (region->spool.counters ? rs_spool->event_count : 0)) * sizeof(int64_t));
+    read_totals(thread, region->pass, -1);
+}
+
+static void end_innermost(struct rs_thread *thread)
+{
+    struct region *region = thread->regions->open;
+    int64_t *counters = rs_at(region->spool.counters), *spent = region->pass;
+
+    read_totals(thread, spent, 1);
+    region->spool.ticks += spent[TICKS];
+    region->spool.mpi_ticks += spent[MPI_TICKS];
+    for (uint32_t i = 0; counters && i < rs_spool->event_count; i++)
+        counters[i] += spent[EVENTS + i];
+    rs_publish(&region->spool.count, region->spool.count + 1);
+    thread->regions->open = rs_at(region->spool.parent);
+    thread->regions->depth--;
+}
+
+void rs_region_end(const char *name)
+{
+    RS_GUARD;
+    struct rs_regions *regions = rs_self->regions;
+
+    if (!name || rs_recorder.state == RS_IDLE)
+        return;
+    if (regions && regions->unlisted)
+        regions->unlisted--;
+    else if (regions && (is_named(regions->open, name) || is_named(regions->open, OVERFLOW)))
+        end_innermost(rs_self);
+    else
+        rs_note("region-order", "the end of a region that was not the innermost one open, or that "
+                                "began before MPI_Init, was ignored");
+}
+
+/* Ends what is still open, on the thread itself. */
+void rs_regions_close(struct rs_thread *thread)
+{
+    if (!thread->regions)
+        return;
+    while (thread->regions->open)
+        end_innermost(thread);
+    rs_map_clear(&thread->regions->by_path);
+    free(thread->regions);
+    thread->regions = NULL;
+}

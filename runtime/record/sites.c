@@ -1,0 +1,184 @@
+/* Makes a thread's rows for call sites and peers, the first time it meets each. */
+#include <elf.h>
+#include <link.h>
+#include <stdio.h>
+
+#include "runtime/base/guard.h"
+#include "runtime/record/notes.h"
+#include "runtime/record/thread.h"
+
+/* Texts that many sites share, by their hash. */
+static pthread_mutex_t texts_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rs_map texts;
+
+/* Totals that have no room in the spool go here, and are lost. */
+static uint64_t lost_sizes[RS_SIZE_BUCKETS];
+static struct rs_spool_peer lost_peer;
+
+static rs_ref shared_text(const char *text)
+{
+    uint64_t hash = rs_hash_text(0, text);
+
+    pthread_mutex_lock(&texts_lock);
+    rs_ref ref = rs_map_get(&texts, hash);
+    if (!ref && (ref = rs_arena_text(text)))
+        rs_map_put(&texts, hash, ref);
+    pthread_mutex_unlock(&texts_lock);
+    return ref;
+}
+
+/* The loaded file that holds an address. */
+struct module {
+    uintptr_t address, bias;
+    const char *name;
+    char build_id[2 * 32 + 1];
+};
+
+static void read_build_id(struct module *module, const ElfW(Phdr) * segment)
+{
+    size_t padding = segment->p_align == 8 ? 7 : 3;
+    const char *at = (const char *)(module->bias + segment->p_vaddr), *end = at + segment->p_memsz;
+
+    while (at + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *note = (const void *)at;
+        const char *content = at + ((sizeof *note + note->n_namesz + padding) & ~padding);
+
+        at = content + ((note->n_descsz + padding) & ~padding);
+        if (at > end || note->n_type != NT_GNU_BUILD_ID || note->n_namesz != sizeof ELF_NOTE_GNU ||
+            note->n_descsz > sizeof module->build_id / 2)
+            continue;
+        for (size_t i = 0; i < note->n_descsz; i++)
+            snprintf(&module->build_id[2 * i], 3, "%02x", (unsigned char)content[i]);
+    }
+}
+
+static int match_module(struct dl_phdr_info *file, size_t size, void *context)
+{
+    struct module *module = context;
+    const ElfW(Phdr) *first = file->dlpi_phdr, *end = first + file->dlpi_phnum, *segment = first;
+
+    (void)size;
+    while (segment < end &&
+           (segment->p_type != PT_LOAD ||
+            module->address - file->dlpi_addr - segment->p_vaddr >= segment->p_memsz))
+        segment++;
+    if (segment == end)
+        return 0;
+    module->bias = file->dlpi_addr;
+    module->name = file->dlpi_name;
+    for (segment = first; segment < end; segment++)
+        if (segment->p_type == PT_NOTE)
+            read_build_id(module, segment);
+    return 1;
+}
+
+/* The path is found once, since that takes a round of system calls on a shared file system. */
+static rs_ref module_path(const struct module *module)
+{
+    uint64_t key = rs_hash_text(module->bias + 1, module->name);
+
+    pthread_mutex_lock(&texts_lock);
+    rs_ref ref = rs_map_get(&texts, key);
+    if (!ref) {
+        char *path = realpath(module->name[0] ? module->name : "/proc/self/exe", NULL);
+        if ((ref = rs_arena_text(path ? path : module->name)))
+            rs_map_put(&texts, key, ref);
+        free(path);
+    }
+    pthread_mutex_unlock(&texts_lock);
+    return ref;
+}
+
+/* Code made at run time has no module, and its offset is its address. */
+static void locate(struct rs_spool_site *site, const void *caller)
+{
+    struct module module = {.address = (uintptr_t)caller};
+
+    site->module = dl_iterate_phdr(match_module, &module) ? module_path(&module) : shared_text("");
+    site->build_id = shared_text(module.build_id);
+    site->offset = module.address - module.bias;
+}
+
+static struct rs_site *make_site(const struct rs_function *function, const void *caller)
+{
+    size_t histogram = function->moves_data ? sizeof lost_sizes : 0;
+    struct rs_site *site = rs_arena_alloc(sizeof *site + histogram);
+
+    if (!site)
+        return NULL;
+    site->spool.function = shared_text(function->name);
+    site->spool.kind = shared_text(function->kind);
+    site->spool.min_ticks = UINT64_MAX;
+    site->spool.sizes = histogram ? rs_ref_of(site + 1) : 0;
+    site->sizes = histogram ? (uint64_t *)(site + 1) : lost_sizes;
+    site->traced = RS_NO_ENVELOPE;
+    locate(&site->spool, caller);
+    return site->spool.function && site->spool.kind && site->spool.module ? site : NULL;
+}
+
+static void list_site(struct rs_thread *thread, struct rs_site *site)
+{
+    site->spool.number = ++thread->site_count;
+    rs_link(&thread->spool.sites, site);
+}
+
+static void note_full(void)
+{
+    rs_note("spool-full", "the spool is full: further call sites count as \"(overflow)\", and "
+                          "further peers are left out");
+}
+
+/* The two sites that a thread must have, whatever room is left later. */
+int rs_sites_open(struct rs_thread *thread)
+{
+    static const struct rs_function overflow = {"(overflow)", "overflow", 0, true};
+    struct rs_site *muted = rs_arena_alloc(sizeof *muted);
+
+    thread->overflow = muted ? make_site(&overflow, NULL) : NULL;
+    if (!thread->overflow) {
+        rs_note("spool-full", "the spool is full: the MPI calls of some threads are not counted");
+        return -ENOSPC;
+    }
+    list_site(thread, thread->overflow);
+    *muted = (struct rs_site){.spool.number = thread->overflow->spool.number,
+                              .sizes = lost_sizes,
+                              .reads_after = 1, /* which sends every call the slow way out */
+                              .muted = true};
+    thread->muted = muted;
+    return 0;
+}
+
+struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *function,
+                            const void *caller)
+{
+    struct rs_site *site = NULL;
+
+    if (thread->site_count == RS_MAX_SITES)
+        rs_note("site-limit",
+                "a thread has more than %d call sites; the rest count as \"(overflow)\"",
+                RS_MAX_SITES - 1);
+    else if (!(site = make_site(function, caller)))
+        note_full();
+    if (site)
+        list_site(thread, site);
+    else
+        site = thread->overflow;
+    rs_map_put(&thread->sites, rs_site_key(function, caller), (uintptr_t)site);
+    return site;
+}
+
+struct rs_spool_peer *rs_peer_add(struct rs_thread *thread, int peer)
+{
+    RS_GUARD;
+    struct rs_spool_peer *totals = rs_arena_alloc(sizeof *totals);
+
+    if (totals) {
+        totals->peer = peer;
+        rs_link(&thread->spool.peers, totals);
+    } else {
+        note_full();
+        totals = &lost_peer;
+    }
+    rs_map_put(&thread->peers, peer, (uintptr_t)totals);
+    return totals;
+}

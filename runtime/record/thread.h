@@ -1,0 +1,123 @@
+/*
+ * The recorder's state, and what its files offer each other. Each structure lives in the arena and
+ * starts with its part of the spool, so one pointer reaches both.
+ */
+#ifndef RS_THREAD_H
+#define RS_THREAD_H
+
+#include <pthread.h>
+
+#include "runtime/base/map.h"
+#include "runtime/record/arena.h"
+#include "runtime/record/clock.h"
+#include "runtime/record/recorder.h"
+
+/* One MPI function, the same for every binding. */
+struct rs_function {
+    const char *name, *kind; /* as in struct rs_site_row */
+    unsigned id;             /* below 4096 */
+    bool moves_data;         /* its sites keep a histogram of sizes */
+};
+
+struct rs_site {
+    struct rs_spool_site spool;
+    struct rs_envelope traced; /* in its latest trace record */
+    uint64_t *sizes;
+    uint64_t *polls;     /* the trace record that its fruitless polls are being folded into */
+    uint64_t polls_from; /* valid while the thread's polls_from is the same */
+    void *memo;          /* the PMPI layer's, to keep what it last looked up here */
+    /* How many more calls read the counters on the way in and out, whatever the gate says. */
+    uint8_t reads_before, reads_after;
+    bool muted; /* stands in for every site while paused */
+};
+
+/* Where the next record of a list of blocks goes. */
+struct rs_stream {
+    uint64_t *next, *end;
+    size_t block_words;
+};
+
+struct rs_thread {
+    struct rs_spool_thread spool;
+
+    /* Its own thread alone uses these, but that anyone may clear `gate`. */
+    uint64_t gate; /* until this tick, calls do not read the counters */
+    struct rs_map sites, peers;
+    struct rs_site *previous; /* of its last call */
+    const void *frame;        /* of the wrapper that it is inside */
+    bool traced;
+    struct rs_stream trace;
+    uint64_t trace_start, trace_calls; /* the start of its last call record, and their number */
+    uint64_t polls_from;               /* when its current run of fruitless polls began, or 0 */
+    struct rs_site *muted, *overflow;
+    uint32_t site_count;
+    struct rs_regions *regions;
+    void *scratch; /* the PMPI layer's, malloc'd */
+    size_t scratch_size;
+
+    /* Any thread may use these under the lock. */
+    pthread_mutex_t lock;
+    int eventset;    /* -1 if it has none */
+    int64_t *values; /* per counted event, at the last reading */
+    uint64_t read_at, sampled_at;
+    struct rs_stream samples;
+    int64_t first_cpu_ns, first_runqueue_ns;
+    int seat;
+    bool ended;
+};
+
+/*
+ * The calling thread's record, or one that is always "inside MPI" and so never recorded. This
+ * pointer is all the thread-local storage that we use, since that comes out of every stack.
+ */
+extern __thread struct rs_thread *rs_self
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern struct rs_thread rs_no_thread;
+
+enum rs_state { RS_IDLE, RS_RECORDING, RS_PAUSED };
+
+/* recorder.c */
+extern struct rs_recorder {
+    _Atomic enum rs_state state;
+    bool traced;
+    struct rs_placer placer;
+    uint64_t millisecond; /* in ticks */
+} rs_recorder;
+void rs_recorder_refresh_if_due(uint64_t now);
+
+/* threads.c */
+void rs_threads_prepare(void);
+void rs_threads_start(void);
+struct rs_thread *rs_threads_adopt(void); /* the caller's record, made if need be; or NULL */
+void rs_threads_refresh(void);
+void rs_threads_open_gates(void);
+void rs_threads_stop(void);
+
+/* readings.c. Those that take a thread need its lock. */
+void rs_readings_choose(const struct rs_recorder_setup *setup);
+void rs_readings_open(struct rs_thread *thread);
+void rs_readings_read(struct rs_thread *thread);
+void rs_readings_close(struct rs_thread *thread);
+uint64_t rs_readings_cost(void); /* of one read, in ticks; 0 if nothing is counted */
+void rs_readings_read_packages(void);
+void rs_readings_close_packages(void);
+
+/* sites.c */
+struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *function,
+                            const void *caller);
+int rs_sites_open(struct rs_thread *thread);
+struct rs_spool_peer *rs_peer_add(struct rs_thread *thread, int peer);
+
+static inline uint64_t rs_site_key(const struct rs_function *function, const void *caller)
+{
+    return (uintptr_t)caller ^ (uint64_t)function->id << 52;
+}
+
+/* trace.c */
+bool rs_trace_grow(struct rs_thread *thread);
+uint64_t *rs_trace_sample(struct rs_thread *thread, size_t words);
+
+/* regions.c */
+void rs_regions_close(struct rs_thread *thread);
+
+#endif

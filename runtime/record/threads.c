@@ -1,0 +1,249 @@
+/*
+ * Keeps a record for every thread of the process.
+ *
+ * Most threads announce themselves, through the shim's pthread_create. Those that were there before
+ * MPI_Init, or were made some other way, are found in /proc and watched from outside.
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "runtime/base/guard.h"
+#include "runtime/record/notes.h"
+#include "runtime/record/procfs.h"
+#include "runtime/record/thread.h"
+
+/* Its frame is 0, so no call seems to be nested in it, and each goes on to rs_threads_adopt. */
+struct rs_thread rs_no_thread = {.spool.inside = 1};
+__thread struct rs_thread *rs_self = &rs_no_thread;
+
+/* Taken before any thread's own lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rs_map by_tid; /* the latest record of each thread id that may still be in /proc */
+static struct rs_map early;  /* the ids of the threads that were there before MPI_Init */
+static int thread_count;
+
+static void note_early(int tid, void *context)
+{
+    (void)context;
+    rs_map_put(&early, tid, 1);
+}
+
+void rs_threads_prepare(void)
+{
+    rs_list_numbers("/proc/self/task", note_early, NULL);
+}
+
+static void describe(struct rs_thread *thread, const struct rs_task *task)
+{
+    struct rs_spool_thread *spool = &thread->spool;
+
+    snprintf(spool->name, sizeof spool->name, "%s", task->name);
+    spool->cpu_ns = task->cpu_ns - thread->first_cpu_ns;
+    spool->runqueue_ns = task->runqueue_ns < 0 ? -1 : task->runqueue_ns - thread->first_runqueue_ns;
+    if (!rs_recorder.placer.locate)
+        return;
+
+    char *cpuset = rs_recorder.placer.locate(spool->tid, task->cpu, &spool->place);
+    if (cpuset && (!spool->cpuset || strcmp(cpuset, rs_at(spool->cpuset)) != 0))
+        rs_publish(&spool->cpuset, rs_arena_text(cpuset));
+    free(cpuset);
+}
+
+/* Brings the record up to date, under the thread's lock. Returns false if the thread is gone. */
+static bool update(struct rs_thread *thread)
+{
+    struct rs_task task;
+
+    rs_readings_read(thread);
+    thread->spool.seen = rs_ticks();
+
+    int error = rs_task_read(thread->spool.tid, &task);
+    if (error)
+        thread->spool.cpu_ns = thread->spool.runqueue_ns = -1;
+    else
+        describe(thread, &task);
+    return error != -ENOENT && error != -ESRCH;
+}
+
+static void end(struct rs_thread *thread)
+{
+    pthread_mutex_lock(&thread->lock);
+    if (!thread->ended) {
+        thread->ended = true;
+        update(thread);
+        rs_readings_close(thread);
+        if (thread->seat >= 0)
+            rs_recorder.placer.unpin(thread->seat);
+    }
+    pthread_mutex_unlock(&thread->lock);
+}
+
+static void begin(struct rs_thread *thread)
+{
+    struct rs_spool_thread *spool = &thread->spool;
+    struct rs_task task;
+
+    if (spool->role == RS_ROLE_APPLICATION && rs_recorder.placer.pin)
+        thread->seat = rs_recorder.placer.pin(spool->tid);
+    if (rs_task_read(spool->tid, &task) == 0) {
+        thread->first_cpu_ns = task.cpu_ns;
+        thread->first_runqueue_ns = task.runqueue_ns;
+        describe(thread, &task);
+    }
+    rs_readings_open(thread);
+    spool->started = spool->seen = spool->exited = thread->read_at = rs_ticks();
+}
+
+/* Under the registry's lock. */
+static struct rs_thread *add(pid_t tid, enum rs_role role)
+{
+    struct rs_thread *thread =
+        thread_count < RS_MAX_THREADS ? rs_arena_alloc(sizeof *thread) : NULL;
+
+    if (!thread || rs_map_put(&by_tid, tid, (uintptr_t)thread) < 0) {
+        rs_note("thread-limit", "there is no room for more threads; the rest are not recorded");
+        return NULL;
+    }
+    thread->spool.number = thread_count++;
+    thread->spool.tid = tid;
+    thread->spool.role = role;
+    thread->spool.place = (struct rs_spool_place){-1, -1, -1, -1, -1, -1};
+    thread->spool.cpu_ns = thread->spool.runqueue_ns = -1;
+    thread->traced = rs_recorder.traced;
+    thread->seat = -1;
+    pthread_mutex_init(&thread->lock, NULL);
+    begin(thread);
+    rs_link(&rs_spool->threads, thread);
+    return thread;
+}
+
+static struct rs_thread *find(pid_t tid)
+{
+    return (struct rs_thread *)rs_map_get(&by_tid, tid);
+}
+
+/* The kernel reuses thread ids, so a record that has ended is another thread's. */
+static struct rs_thread *claim(enum rs_role role)
+{
+    pid_t tid = gettid();
+
+    pthread_mutex_lock(&lock);
+    struct rs_thread *thread = find(tid);
+    if (rs_recorder.state == RS_IDLE)
+        thread = NULL;
+    else if (!thread || thread->ended)
+        thread = add(tid, role);
+    pthread_mutex_unlock(&lock);
+    if (thread)
+        rs_self = thread;
+    return thread;
+}
+
+struct rs_thread *rs_threads_adopt(void)
+{
+    return claim(RS_ROLE_APPLICATION);
+}
+
+static void discover(int tid, void *role)
+{
+    if (!find(tid))
+        add(tid, rs_map_get(&early, tid) ? RS_ROLE_APPLICATION : *(enum rs_role *)role);
+}
+
+void rs_threads_start(void)
+{
+    pthread_mutex_lock(&lock);
+    struct rs_thread *thread = add(gettid(), RS_ROLE_APPLICATION);
+    if (thread)
+        rs_self = thread;
+    rs_recorder.state = RS_RECORDING;
+    rs_list_numbers("/proc/self/task", discover, &(enum rs_role){RS_ROLE_MPI});
+    rs_map_clear(&early);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Returns whether the thread is still in /proc. */
+static bool refresh(struct rs_thread *thread)
+{
+    struct rs_task task;
+
+    pthread_mutex_lock(&thread->lock);
+    bool there = thread->ended ? rs_task_read(thread->spool.tid, &task) == 0 : update(thread);
+    pthread_mutex_unlock(&thread->lock);
+    if (!there)
+        end(thread);
+    return there;
+}
+
+void rs_threads_refresh(void)
+{
+    struct rs_map still_there = {0};
+
+    pthread_mutex_lock(&lock);
+    rs_list_numbers("/proc/self/task", discover, &(enum rs_role){RS_ROLE_APPLICATION});
+    for (size_t i = 0; i < by_tid.capacity; i++) {
+        struct rs_map_entry entry = by_tid.entries[i];
+        if (entry.value && refresh((struct rs_thread *)entry.value))
+            rs_map_put(&still_there, entry.key, entry.value);
+    }
+    rs_map_clear(&by_tid);
+    by_tid = still_there;
+    pthread_mutex_unlock(&lock);
+}
+
+void rs_threads_open_gates(void)
+{
+    pthread_mutex_lock(&lock);
+    for (struct rs_thread *thread = rs_at(rs_spool->threads); thread;
+         thread = rs_at(thread->spool.next))
+        __atomic_store_n(&thread->gate, 0, __ATOMIC_SEQ_CST);
+    pthread_mutex_unlock(&lock);
+}
+
+void rs_threads_stop(void)
+{
+    pthread_mutex_lock(&lock);
+    rs_list_numbers("/proc/self/task", discover, &(enum rs_role){RS_ROLE_APPLICATION});
+    for (struct rs_thread *thread = rs_at(rs_spool->threads); thread;
+         thread = rs_at(thread->spool.next))
+        end(thread);
+    rs_recorder.state = RS_IDLE;
+    rs_map_clear(&by_tid);
+    pthread_mutex_unlock(&lock);
+}
+
+enum rs_role rs_recorder_child_role(void)
+{
+    const struct rs_spool_thread *parent = &rs_self->spool;
+
+    return rs_self != &rs_no_thread && parent->inside ? RS_ROLE_MPI : (enum rs_role)parent->role;
+}
+
+void rs_recorder_thread_begin(enum rs_role role)
+{
+    RS_GUARD;
+
+    if (rs_recorder.state != RS_IDLE)
+        claim(role);
+}
+
+/* Its destructors may yet call MPI: the record stays good for that, and makes what it needs anew.
+ */
+void rs_recorder_thread_end(void)
+{
+    RS_GUARD;
+
+    if (rs_recorder.state == RS_IDLE)
+        return;
+
+    struct rs_thread *thread = rs_self != &rs_no_thread ? rs_self : rs_threads_adopt();
+    if (!thread)
+        return;
+    rs_regions_close(thread);
+    end(thread);
+    rs_map_clear(&thread->sites);
+    rs_map_clear(&thread->peers);
+    free(thread->scratch);
+    thread->scratch = NULL;
+    thread->scratch_size = 0;
+}
