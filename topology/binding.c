@@ -1,0 +1,98 @@
+/* Shares cores, PUs or NUMA nodes between ranks, then between the threads of a rank. */
+#include "topology/binding.h"
+
+#include <hwloc/linux.h>
+#include <pthread.h>
+
+#include "runtime/base/base.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct seat {
+    hwloc_cpuset_t cpuset;
+    int threads;
+} * seats;
+static int seat_count;
+
+static hwloc_obj_t next_within(hwloc_obj_type_t type, hwloc_const_cpuset_t cpuset,
+                               hwloc_obj_t object)
+{
+    do
+        object = hwloc_get_next_obj_by_type(rs_topology, type, object);
+    while (object && !hwloc_bitmap_intersects(object->cpuset, cpuset));
+    return object;
+}
+
+static void clear_seats(void)
+{
+    while (seat_count)
+        hwloc_bitmap_free(seats[--seat_count].cpuset);
+    free(seats);
+    seats = NULL;
+}
+
+int rs_binding_plan(enum rs_bind bind, hwloc_const_cpuset_t cpuset, int index, int sharers)
+{
+    hwloc_obj_type_t type = bind == RS_BIND_CORE ? HWLOC_OBJ_CORE
+                            : bind == RS_BIND_PU ? HWLOC_OBJ_PU
+                                                 : HWLOC_OBJ_NUMANODE;
+    hwloc_obj_t object = NULL;
+    int objects = 0;
+
+    clear_seats();
+    while ((object = next_within(type, cpuset, object)))
+        objects++;
+    if (!objects)
+        return -ENODEV;
+
+    /* Neighbouring ranks get neighbouring runs; with too few objects they share one. */
+    int first = index * objects / sharers;
+    int count = RS_MAX((index + 1) * objects / sharers - first, 1);
+    if (!(seats = calloc(count, sizeof *seats)))
+        return -ENOMEM;
+    for (int i = 0; i < first + count; i++) {
+        object = next_within(type, cpuset, object);
+        if (i < first)
+            continue;
+
+        hwloc_cpuset_t seat = seats[seat_count++].cpuset = hwloc_bitmap_alloc();
+        if (!seat || hwloc_bitmap_and(seat, object->cpuset, cpuset) < 0) {
+            clear_seats();
+            return -ENOMEM;
+        }
+    }
+    return count;
+}
+
+int rs_binding_take(hwloc_const_cpuset_t *cpuset)
+{
+    int seat = 0;
+
+    pthread_mutex_lock(&lock);
+    for (int i = 1; i < seat_count; i++)
+        if (seats[i].threads < seats[seat].threads)
+            seat = i;
+    seats[seat].threads++;
+    *cpuset = seats[seat].cpuset;
+    pthread_mutex_unlock(&lock);
+    return seat;
+}
+
+int rs_binding_pin(pid_t tid)
+{
+    hwloc_const_cpuset_t cpuset;
+    int seat = rs_binding_take(&cpuset);
+
+    if (hwloc_linux_set_tid_cpubind(rs_topology, tid, cpuset) == 0)
+        return seat;
+
+    int error = -errno;
+    rs_binding_release(seat);
+    return error;
+}
+
+void rs_binding_release(int seat)
+{
+    pthread_mutex_lock(&lock);
+    seats[seat].threads--;
+    pthread_mutex_unlock(&lock);
+}
