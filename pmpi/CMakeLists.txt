@@ -1,0 +1,61 @@
+# One backend for each MPI, and the one shim that picks among them at run time.
+
+include(FindMpiLibraries)
+include(deliver/sources.cmake)
+
+file(GLOB generator CONFIGURE_DEPENDS generator/*.py functions.ini)
+set(generate ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}
+             ${Python3_EXECUTABLE} -B -m generator)
+
+set(backend_sources
+  backend.c
+  calls/call.c calls/collectives.c calls/comms.c calls/completion.c calls/datatypes.c
+  calls/fortran.c calls/messages.c calls/orphans.c calls/requests.c calls/transfers.c
+  job/announce.c job/clocks.c job/describe.c job/files.c job/lifecycle.c job/placement.c
+  job/rollcall.c
+  ${RS_DELIVER_SOURCES})
+
+foreach(soname ${RS_MPI_SONAMES})
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/${soname})
+  file(MAKE_DIRECTORY ${out})
+  add_custom_command(
+    OUTPUT ${out}/c.c ${out}/fortran.c ${out}/symbols.txt
+    COMMAND ${CMAKE_C_COMPILER} $<$<BOOL:${CMAKE_SYSROOT}>:--sysroot=${CMAKE_SYSROOT}>
+            ${RS_MPI_FLAGS_${soname}} -E -P -x c ${CMAKE_CURRENT_SOURCE_DIR}/calls/abi.h
+            -o ${out}/mpi.i
+    COMMAND ${generate} backend ${out}/mpi.i ${out}
+    DEPENDS ${generator} calls/abi.h
+    COMMENT "Generating the wrappers for ${soname}"
+    COMMAND_EXPAND_LISTS)
+  # Thousands of near-identical functions: line tables are debugging information enough.
+  set_source_files_properties(${out}/c.c ${out}/fortran.c PROPERTIES
+    COMPILE_OPTIONS "-g1;-Wno-deprecated-declarations")
+
+  set(backend backend-${soname})
+  add_library(${backend} MODULE ${backend_sources} ${out}/c.c ${out}/fortran.c)
+  set_target_properties(${backend} PROPERTIES PREFIX "" SUFFIX "")
+  target_compile_options(${backend} PRIVATE -fno-plt)
+  target_link_libraries(${backend} PRIVATE
+    rs_record rs_topology rs_format mpi::${soname} ${CMAKE_DL_LIBS})
+  target_link_options(${backend} PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/backend.map LINKER:--gc-sections)
+  rs_place(${backend} ${RS_PRIVATE_LIB_DIR})
+  list(APPEND backends ${backend})
+  list(APPEND symbol_lists ${out}/symbols.txt)
+endforeach()
+
+add_custom_command(
+  OUTPUT symbols.inc
+  COMMAND ${generate} shim symbols.inc ${symbol_lists}
+  DEPENDS ${generator} ${symbol_lists}
+  COMMENT "Generating the shim's symbols")
+set_source_files_properties(shim/trampolines.S PROPERTIES
+  LANGUAGE C COMPILE_OPTIONS "-xassembler-with-cpp;-g0"
+  OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/symbols.inc)
+
+add_library(shim SHARED shim/hooks.c shim/lookup.c shim/resolve.c shim/trampolines.S)
+set_target_properties(shim PROPERTIES OUTPUT_NAME rankscope)
+target_include_directories(shim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(shim PRIVATE rs_base Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(shim ${backends})
+rs_place(shim ${RS_LIB_DIR})

@@ -1,0 +1,21 @@
+/* What the shim needs from a backend, which is built for one MPI library and exports only this. */
+#ifndef RS_BACKEND_H
+#define RS_BACKEND_H
+
+#define RS_BACKEND_SYMBOL "rankscope_backend_1"
+
+/* All are thread-safe. */
+struct rs_backend {
+    /* The wrapper for `symbol`, which from now on calls `real`; or NULL if there is none. */
+    void *(*wrap)(const char *symbol, void *real);
+
+    /* Asked of a thread's creator, and passed to thread_begin on the new thread. */
+    int (*child_role)(void);
+    void (*thread_begin)(int role);
+    void (*thread_end)(void);
+
+    void (*region_begin)(const char *name);
+    void (*region_end)(const char *name);
+};
+
+#endif

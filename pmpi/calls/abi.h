@@ -1,0 +1,48 @@
+/* The installed MPI's header, with all that its library exports, and the facts of its ABI. */
+#ifndef RS_ABI_H
+#define RS_ABI_H
+
+#define OMPI_OMIT_MPI1_COMPAT_DECLS 0 /* old binaries still call what MPI 3 removed */
+#include <mpi.h>
+#if __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+
+#include <stdbool.h>
+#include <stdint.h>
+
+_Static_assert(sizeof(MPI_Fint) == sizeof(int), "Fortran's INTEGER must be C's int");
+
+/* A handle is a pointer in one MPI and an int in another. */
+#define RS_KEY(handle) ((uint64_t)(uintptr_t)(handle))
+
+/* The two common ABIs fix these members of a status, and a call to read them costs ten times more.
+ */
+static inline uint64_t rs_status_bytes(const MPI_Status *status)
+{
+#if defined(OPEN_MPI)
+    return status->_ucount;
+#elif defined(MPICH)
+    return (uint64_t)((unsigned)status->count_hi_and_cancelled >> 1) << 32 |
+           (unsigned)status->count_lo;
+#else
+    MPI_Count bytes = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return bytes;
+#endif
+}
+
+static inline bool rs_status_cancelled(const MPI_Status *status)
+{
+#if defined(OPEN_MPI)
+    return status->_cancelled;
+#elif defined(MPICH)
+    return status->count_hi_and_cancelled & 1;
+#else
+    int cancelled = 0;
+    PMPI_Test_cancelled(status, &cancelled);
+    return cancelled;
+#endif
+}
+
+#endif

@@ -1,0 +1,319 @@
+/*
+ * Tracks communicators from creation to release.
+ *
+ * Every member works out the same id without communicating. Calls that make a communicator from a
+ * parent are collective over it, so they come in one order everywhere: the id follows from the
+ * parent's, the place in that order, and the first member, which tells the parts of a split apart.
+ * Any other communicator is known by all its members and by how many like it came before.
+ */
+#include "pmpi/calls/comms.h"
+
+#include "runtime/base/guard.h"
+#include "runtime/record/notes.h"
+
+/* Some programs make one in every step; their rows must not grow for ever. */
+enum { MAX_LISTED = 65535 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rs_map by_handle;
+static struct rs_map assembled; /* how many there have been with each list of members */
+static struct rs_comm *free_records;
+static struct rs_comm invalid;
+static MPI_Group world_group;
+static int keyval;
+static _Atomic uint32_t listed;
+
+static int world_rank_in(MPI_Group group, int rank)
+{
+    int world_rank = MPI_UNDEFINED;
+
+    PMPI_Group_translate_ranks(group, 1, &rank, world_group, &world_rank);
+    return world_rank == MPI_UNDEFINED ? RS_OUTSIDE : world_rank;
+}
+
+/* One rank at a time: translating a whole group takes the square of its size in Open MPI. */
+int rs_comm_peer_slowly(struct rs_comm *comm, int rank)
+{
+    RS_GUARD;
+    int peer = world_rank_in(comm->group, rank);
+
+    __atomic_store_n(&comm->world_ranks[rank], peer - RS_UNKNOWN, __ATOMIC_RELAXED);
+    return peer;
+}
+
+void rs_comm_release(struct rs_comm *comm)
+{
+    if (--comm->holds || comm == &invalid)
+        return;
+    comm->peers = 0;
+    free(comm->world_ranks);
+    PMPI_Group_free(&comm->group);
+    pthread_mutex_lock(&lock);
+    comm->next_free = free_records;
+    free_records = comm;
+    pthread_mutex_unlock(&lock);
+}
+
+static void forget(MPI_Comm handle)
+{
+    pthread_mutex_lock(&lock);
+    struct rs_comm *comm = (struct rs_comm *)rs_map_get(&by_handle, RS_KEY(handle));
+    rs_map_remove(&by_handle, RS_KEY(handle));
+    pthread_mutex_unlock(&lock);
+    if (!comm)
+        return;
+    comm->handle = MPI_COMM_NULL;
+    rs_comm_release(comm);
+}
+
+/* An attribute sees every way of freeing, also from within another library's callback. */
+static int on_free(MPI_Comm handle, int key, void *value, void *extra)
+{
+    (void)key, (void)value, (void)extra;
+    forget(handle);
+    return MPI_SUCCESS;
+}
+
+static struct rs_comm *new_record(void)
+{
+    pthread_mutex_lock(&lock);
+    struct rs_comm *comm = free_records;
+    if (comm)
+        free_records = comm->next_free;
+    pthread_mutex_unlock(&lock);
+    if (comm || (comm = malloc(sizeof *comm)))
+        *comm = (struct rs_comm){.handle = MPI_COMM_NULL, .holds = 1};
+    return comm;
+}
+
+/* A record with the members of `handle`, which no handle leads to yet; or NULL. */
+static struct rs_comm *describe(MPI_Comm handle)
+{
+    struct rs_comm *comm;
+    int inter;
+
+    if (!handle || handle == MPI_COMM_NULL || PMPI_Comm_test_inter(handle, &inter) != MPI_SUCCESS ||
+        !(comm = new_record()))
+        return NULL;
+    comm->inter = inter;
+    PMPI_Comm_rank(handle, &comm->rank);
+    PMPI_Comm_size(handle, &comm->size);
+    PMPI_Comm_group(handle, &comm->group);
+    comm->first = comm->remote_first = world_rank_in(comm->group, 0);
+    if (inter) {
+        PMPI_Group_free(&comm->group);
+        PMPI_Comm_remote_group(handle, &comm->group);
+        comm->remote_first = world_rank_in(comm->group, 0);
+    }
+    PMPI_Group_size(comm->group, &comm->peers);
+    return comm;
+}
+
+static void list(struct rs_comm *comm, int64_t parent)
+{
+    struct rs_spool_comm row = {
+        .id = comm->id,
+        .parent = parent,
+        .number = listed < MAX_LISTED ? ++listed : 0,
+        .size = comm->size + (comm->inter ? comm->peers : 0),
+        .inter = comm->inter,
+        .local_rank = comm->rank,
+        .side = (unsigned)comm->first > (unsigned)comm->remote_first,
+    };
+
+    comm->row = row.number ? rs_arena_add(&rs_spool->comms, &row, sizeof row) : NULL;
+    if (comm->row)
+        comm->payload = (uint64_t)row.number << RS_ENVELOPE_COMM_SHIFT;
+    else
+        rs_note("communicator-limit",
+                "past %d communicators, or with a full spool, the rest are "
+                "not listed and have no id in the trace; the totals are whole",
+                MAX_LISTED);
+}
+
+/* Makes `handle` lead to the record. Returns it, or NULL having released it. */
+static struct rs_comm *enroll(struct rs_comm *comm, MPI_Comm handle, uint64_t hash, int64_t parent)
+{
+    bool is_world = handle == MPI_COMM_WORLD;
+
+    comm->id = is_world ? 0 : (int64_t)(hash >> 11 | 1);
+    comm->world_ranks = is_world ? NULL : calloc(comm->peers, sizeof *comm->world_ranks);
+    list(comm, parent);
+    forget(handle);
+
+    pthread_mutex_lock(&lock);
+    bool kept = (is_world || comm->world_ranks) &&
+                rs_map_put(&by_handle, RS_KEY(handle), (uintptr_t)comm) == 0;
+    pthread_mutex_unlock(&lock);
+    if (!kept) {
+        rs_comm_release(comm);
+        return NULL;
+    }
+    __atomic_store_n(&comm->handle, handle, __ATOMIC_RELEASE);
+    return comm;
+}
+
+static void read_name(struct rs_comm *comm)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length = 0;
+
+    if (comm->row && PMPI_Comm_get_name(comm->handle, name, &length) == MPI_SUCCESS && length &&
+        (!comm->row->name || strcmp(name, rs_at(comm->row->name)) != 0))
+        rs_publish(&comm->row->name, rs_arena_text(name));
+}
+
+/* The predefined ones stay usable while MPI_Finalize deletes their attributes. */
+static struct rs_comm *watch(struct rs_comm *comm)
+{
+    if (!comm)
+        return NULL;
+    read_name(comm);
+    if (comm->handle != MPI_COMM_WORLD && comm->handle != MPI_COMM_SELF)
+        PMPI_Comm_set_attr(comm->handle, keyval, NULL);
+    return comm;
+}
+
+static uint64_t hash_members(MPI_Group group)
+{
+    uint64_t hash = 0;
+    int size = 0;
+
+    PMPI_Group_size(group, &size);
+    for (int rank = 0; rank < size; rank++)
+        hash = rs_hash(hash, world_rank_in(group, rank));
+    return hash;
+}
+
+static uint64_t assembled_hash(const struct rs_comm *comm, MPI_Comm handle, int tag)
+{
+    uint64_t members = hash_members(comm->group);
+
+    if (comm->inter) {
+        MPI_Group local;
+        PMPI_Comm_group(handle, &local);
+        members += hash_members(local); /* a sum is the same from both sides */
+        PMPI_Group_free(&local);
+    }
+    members = rs_hash(members, tag);
+
+    pthread_mutex_lock(&lock);
+    uint64_t occurrence = rs_map_get(&assembled, members) + 1;
+    rs_map_put(&assembled, members, occurrence);
+    pthread_mutex_unlock(&lock);
+    return rs_hash(members, occurrence);
+}
+
+static struct rs_comm *add_assembled(MPI_Comm handle, int tag)
+{
+    struct rs_comm *comm = describe(handle);
+
+    if (!comm)
+        return NULL;
+    return watch(
+        enroll(comm, handle, handle == MPI_COMM_WORLD ? 0 : assembled_hash(comm, handle, tag), -1));
+}
+
+static struct rs_comm *look_up(MPI_Comm handle)
+{
+    if (rs_threaded)
+        pthread_mutex_lock(&lock);
+    struct rs_comm *comm = (struct rs_comm *)rs_map_get(&by_handle, RS_KEY(handle));
+    if (rs_threaded)
+        pthread_mutex_unlock(&lock);
+    return comm;
+}
+
+/* One that we did not see being made: a predefined one, a spawn's, or one from a callback. */
+static struct rs_comm *add_on_sight(MPI_Comm handle)
+{
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    RS_GUARD;
+
+    pthread_mutex_lock(&one_at_a_time);
+    struct rs_comm *comm = look_up(handle);
+    if (!comm)
+        comm = add_assembled(handle, -1);
+    pthread_mutex_unlock(&one_at_a_time);
+    return comm;
+}
+
+struct rs_comm *rs_comm_find_slowly(struct rs_site *site, MPI_Comm handle)
+{
+    if (rs_recorder.state == RS_IDLE)
+        return &invalid;
+
+    struct rs_comm *comm = look_up(handle);
+    if (!comm && !(comm = add_on_sight(handle)))
+        return &invalid;
+    return site->memo = comm;
+}
+
+static MPI_Comm handle_at(const struct rs_mpi_call *call, const void *made)
+{
+    return call->binding == RS_C ? *(const MPI_Comm *)made : PMPI_Comm_f2c(*(const MPI_Fint *)made);
+}
+
+/* `members` is the new communicator, or while that is not ready, one with the same members. */
+static struct rs_comm *add_derived(struct rs_comm *parent, MPI_Comm handle, MPI_Comm members)
+{
+    uint64_t hash = rs_hash(parent->id, ++parent->derived);
+    struct rs_comm *comm = describe(members);
+
+    if (!comm)
+        return NULL;
+    return enroll(comm, handle, rs_hash(hash, comm->first) + rs_hash(hash, comm->remote_first),
+                  parent->id);
+}
+
+void rs_after_derive(struct rs_mpi_call *call, const void *made)
+{
+    RS_GUARD;
+
+    rs_after(call);
+    if (!call->error && call->comm != &invalid)
+        watch(add_derived(call->comm, handle_at(call, made), handle_at(call, made)));
+}
+
+/* It cannot take an attribute yet, so its record goes when its handle is used again. */
+void rs_after_iduplicate(struct rs_mpi_call *call, const void *made)
+{
+    RS_GUARD;
+
+    rs_after(call);
+    if (!call->error && call->comm != &invalid)
+        add_derived(call->comm, handle_at(call, made), call->comm->handle);
+}
+
+void rs_after_assemble(struct rs_mpi_call *call, int tag, const void *made)
+{
+    RS_GUARD;
+
+    rs_after(call);
+    if (!call->error && rs_recorder.state != RS_IDLE)
+        add_assembled(handle_at(call, made), tag);
+}
+
+void rs_after_set_name(struct rs_mpi_call *call)
+{
+    rs_after(call);
+    if (!call->error)
+        read_name(call->comm);
+}
+
+void rs_comms_start(MPI_Group world)
+{
+    invalid.handle = MPI_COMM_NULL;
+    world_group = world;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &keyval, NULL);
+}
+
+/* Leaves MPI with no handle of ours, so that a library that reports leaks has none to report. */
+void rs_comms_stop(void)
+{
+    for (size_t i = 0; i < by_handle.capacity; i++)
+        while (by_handle.entries[i].value)
+            forget(((struct rs_comm *)by_handle.entries[i].value)->handle);
+    PMPI_Comm_free_keyval(&keyval);
+    PMPI_Group_free(&world_group);
+}

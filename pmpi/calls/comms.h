@@ -1,0 +1,70 @@
+/* What we know of each communicator: its identity across ranks, and its ranks in the world. */
+#ifndef RS_COMMS_H
+#define RS_COMMS_H
+
+#include "pmpi/calls/call.h"
+
+/* A record is reused but never freed, so an old pointer can always be checked against a handle. */
+struct rs_comm {
+    MPI_Comm handle;  /* MPI_COMM_NULL once the application has freed it */
+    uint64_t payload; /* of an envelope on it, with no bytes */
+    int peers;        /* the size of the group that a rank argument refers to */
+    int *world_ranks; /* of those, less RS_UNKNOWN; NULL in MPI_COMM_WORLD */
+    int rank, size;   /* in the local group */
+    bool inter;
+
+    MPI_Group group;         /* of the peers; kept, since a receive may outlive the communicator */
+    int first, remote_first; /* the world rank of each group's rank 0 */
+    int64_t id;
+    uint64_t derived; /* how many communicators have been made from it */
+    struct rs_spool_comm *row;
+    _Atomic int holds;
+    struct rs_comm *next_free;
+};
+
+enum { RS_UNKNOWN = RS_OUTSIDE - 1 };
+
+/* Takes over `world`, the group of all ranks of the job. */
+void rs_comms_start(MPI_Group world);
+void rs_comms_stop(void);
+
+struct rs_comm *rs_comm_find_slowly(struct rs_site *site, MPI_Comm handle);
+int rs_comm_peer_slowly(struct rs_comm *comm, int rank);
+
+/* Never NULL: an invalid handle gets a record with no peers. */
+RS_HOT struct rs_comm *rs_comm_find(struct rs_site *site, MPI_Comm handle)
+{
+    struct rs_comm *comm = site->memo;
+
+    return rs_likely(comm && comm->handle == handle && handle != MPI_COMM_NULL)
+               ? comm
+               : rs_comm_find_slowly(site, handle);
+}
+
+/* The world rank of a rank argument, or one of RS_ANY, RS_PROC_NULL, RS_OUTSIDE and RS_NONE. */
+RS_HOT int rs_comm_peer(struct rs_comm *comm, int rank)
+{
+    if ((unsigned)rank >= (unsigned)comm->peers)
+        return rank == MPI_ANY_SOURCE ? RS_ANY : rank == MPI_PROC_NULL ? RS_PROC_NULL : RS_NONE;
+    if (!comm->world_ranks)
+        return rank;
+
+    int known = __atomic_load_n(&comm->world_ranks[rank], __ATOMIC_RELAXED);
+    return rs_likely(known) ? known + RS_UNKNOWN : rs_comm_peer_slowly(comm, rank);
+}
+
+/* Keeps rs_comm_peer working after the application has freed the communicator. */
+static inline void rs_comm_hold(struct rs_comm *comm)
+{
+    comm->holds++;
+}
+
+void rs_comm_release(struct rs_comm *comm);
+
+/* `made` points to the new handle. */
+void rs_after_derive(struct rs_mpi_call *call, const void *made);
+void rs_after_iduplicate(struct rs_mpi_call *call, const void *made);
+void rs_after_assemble(struct rs_mpi_call *call, int tag, const void *made);
+void rs_after_set_name(struct rs_mpi_call *call);
+
+#endif

@@ -1,0 +1,21 @@
+/* The bytes in a buffer. */
+#ifndef RS_DATATYPES_H
+#define RS_DATATYPES_H
+
+#include "pmpi/calls/call.h"
+
+/* The sizes of the predefined types, which are never freed. Constant once recording starts. */
+extern struct rs_map rs_predefined_sizes __attribute__((visibility("hidden")));
+
+void rs_datatypes_start(void);
+uint64_t rs_derived_bytes(MPI_Count count, MPI_Datatype type);
+
+/* For the arguments of a call that has succeeded. */
+RS_HOT uint64_t rs_bytes(MPI_Count count, MPI_Datatype type)
+{
+    uint64_t size = rs_map_get(&rs_predefined_sizes, RS_KEY(type));
+
+    return rs_likely(size) ? count * size : rs_derived_bytes(count, type);
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* The growth of the request table, and its less hurried uses. */
+#include "pmpi/calls/requests.h"
+
+#include "runtime/base/guard.h"
+#include "runtime/record/notes.h"
+
+struct rs_shard rs_shards[1 << RS_SHARD_BITS];
+
+static struct rs_request *first_buckets[RS_COUNT(rs_shards)];
+
+void rs_requests_start(void)
+{
+    for (size_t i = 0; i < RS_COUNT(rs_shards); i++) {
+        pthread_mutex_init(&rs_shards[i].lock, NULL);
+        rs_shards[i].buckets = &first_buckets[i];
+    }
+}
+
+/* Each chain splits into two and keeps its order, newest first. Without memory, chains grow. */
+static void double_buckets(struct rs_shard *shard)
+{
+    struct rs_request **old = shard->buckets;
+    uint64_t old_count = shard->mask + 1;
+    struct rs_request **buckets = calloc(2 * old_count, sizeof *buckets);
+
+    if (!buckets)
+        return;
+    shard->buckets = buckets;
+    shard->mask = 2 * old_count - 1;
+    for (uint64_t i = 0; i < old_count; i++) {
+        struct rs_request **tails[] = {&buckets[i], &buckets[i + old_count]};
+
+        for (struct rs_request *request = old[i]; request; request = request->next) {
+            bool upper = rs_bucket(shard, request->key) != &buckets[i];
+            *tails[upper] = request;
+            tails[upper] = &request->next;
+        }
+        *tails[0] = *tails[1] = NULL;
+    }
+    if (old_count > 1)
+        free(old);
+}
+
+/* Entries live in the spool, where a dead job's file finds its open requests. */
+bool rs_shard_refill(struct rs_shard *shard)
+{
+    RS_GUARD;
+    const struct rs_request blank = {0};
+
+    shard->free = rs_arena_add(&rs_spool->requests, &blank, sizeof blank);
+    if (!shard->free)
+        shard->free = calloc(1, sizeof *shard->free);
+    if (!shard->free) {
+        rs_note("memory", "out of memory: the bytes of some requests are not counted");
+        return false;
+    }
+    if (2 * ++shard->count > shard->mask)
+        double_buckets(shard);
+    return true;
+}
+
+struct rs_request *rs_request_find(const struct rs_call *call, uint64_t key)
+{
+    struct rs_shard *shard = rs_shard_lock(key);
+    struct rs_request **link = rs_request_link(shard, key, call->thread->spool.entered);
+    struct rs_request *request = link ? *link : NULL;
+
+    rs_shard_unlock(shard);
+    return request;
+}
+
+bool rs_request_take(const struct rs_call *call, uint64_t key, struct rs_request *copy)
+{
+    struct rs_shard *shard = rs_shard_lock(key);
+    struct rs_request **link = rs_request_link(shard, key, call->thread->spool.entered);
+
+    if (link) {
+        *copy = **link;
+        rs_request_remove(shard, link);
+    }
+    rs_shard_unlock(shard);
+    return link;
+}

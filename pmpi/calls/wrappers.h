@@ -1,0 +1,28 @@
+/* All that the generated wrappers use, and the tables that they make. */
+#ifndef RS_WRAPPERS_H
+#define RS_WRAPPERS_H
+
+#include "pmpi/calls/collectives.h"
+#include "pmpi/calls/completion.h"
+#include "pmpi/calls/messages.h"
+#include "pmpi/calls/transfers.h"
+#include "pmpi/job/lifecycle.h"
+
+/* The shim jumps to a wrapper, so this is an address in the application. */
+#define RS_CALLER __builtin_return_address(0)
+
+/* The body that a function's Fortran wrappers share. */
+#define RS_SHARED __attribute__((noinline))
+
+struct rs_wrapper {
+    const char *symbol;
+    void *code;
+    void *real; /* where it keeps the address of the real function */
+};
+
+extern const struct rs_wrappers {
+    const struct rs_wrapper *all; /* sorted by symbol */
+    size_t count;
+} rs_c_wrappers, rs_fortran_wrappers;
+
+#endif

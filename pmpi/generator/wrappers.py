@@ -1,0 +1,120 @@
+"""Writes the C of a function's wrappers. Each is a few lines that call the ordinary C in calls/."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .prototypes import Parameter, Prototype
+from .table import Behaviour, with_call
+
+FROM_FORTRAN = {
+    "MPI_Comm": "PMPI_Comm_f2c",
+    "MPI_Datatype": "PMPI_Type_f2c",
+    "MPI_Op": "PMPI_Op_f2c",
+}
+INTEGERS = {"int": "MPI_Fint", "MPI_Count": "MPI_Count", "MPI_Aint": "MPI_Aint"}
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """The code is `wrap_NAME`, and it calls `real_NAME`."""
+
+    name: str
+    symbols: tuple[str, ...]
+    fortran: bool
+
+
+def fortran_value(parameter: Parameter, name: str) -> str:
+    """What a Fortran argument is in C. Everything comes by reference."""
+    if parameter.base in INTEGERS:
+        pointer = f"(const {INTEGERS[parameter.base]} *){name}"
+        return f"*{pointer}" if parameter.by_value else pointer
+    if parameter.by_value and parameter.base in FROM_FORTRAN:
+        return f"{FROM_FORTRAN[parameter.base]}(*(MPI_Fint *){name})"
+    return name
+
+
+class Function:
+    def __init__(self, prototype: Prototype, behaviour: Behaviour, number: int) -> None:
+        self.prototype = prototype
+        self.behaviour = behaviour
+        self.number = number
+        self.name = prototype.name
+        self.names = [f"p{index}" for index in range(len(prototype.parameters))]
+
+    def description(self) -> str:
+        moves_data = str(self.behaviour.moves_data).lower()
+        return (
+            f"static const struct rs_function about_{self.name} = "
+            f'{{"{self.name}", "{self.behaviour.kind}", {self.number}, {moves_data}}};\n'
+        )
+
+    def steps(self, values: list[str], binding: str, caller: str) -> tuple[str, str, str]:
+        """The condition that enters the call, and the lines before and after the real one."""
+        known = dict(zip(self.behaviour.parameters, values))
+        known.update({f"@{name}": f"rs_is_in_place(&call, {known[name]})" for name in list(known)})
+        known["last"] = values[-1] if values else ""
+        enter = with_call(self.behaviour.enter, f"&call, &about_{self.name}, {caller}")
+        before = f"    {self.behaviour.before};\n" if self.behaviour.before else ""
+        after = f"    {with_call(self.behaviour.after)};\n"
+        start = f"    struct rs_mpi_call call;\n\n    call.binding = {binding};\n    if (!{enter})"
+        return start.format_map(known), before.format_map(known), after.format_map(known)
+
+    def c_wrapper(self) -> tuple[str, Wrapper]:
+        declared = [p.declare(name) for p, name in zip(self.prototype.parameters, self.names)]
+        signature = ", ".join(declared + ["..."] * self.prototype.variadic) or "void"
+        real = f"real_{self.name}({', '.join(self.names)})"
+        start, before, after = self.steps(self.names, "RS_C", "RS_CALLER")
+        code = (
+            f"static int (*real_{self.name})({signature});\n"
+            f"static int wrap_{self.name}({signature})\n{{\n"
+            f"{start}\n        return {real};\n{before}"
+            f"    rs_leave(&call, {real});\n{after}"
+            f"    return call.error;\n}}\n"
+        )
+        return code, Wrapper(self.name, (self.name,), fortran=False)
+
+    def fortran_forms(self) -> list[tuple[Wrapper, str]]:
+        """Each routine that a Fortran library may have for this function, with its binding."""
+        stem = self.name.removesuffix("_c").lower()
+        large = "large_" if self.name.endswith("_c") else ""
+        f08 = {f"{stem}_f08_{large}": "RS_FORTRAN"}
+        if any(parameter.base == "void" for parameter in self.prototype.parameters):
+            f08[f"{stem}_f08ts_{large}"] = "RS_FORTRAN_DESCRIPTORS"
+        forms = [(Wrapper(name, (name,), fortran=True), binding) for name, binding in f08.items()]
+        stems = [stem] + [f"{stem}_cptr"] * (self.behaviour.fortran == "cptr")
+        for name in [] if large else stems:
+            spellings = (f"{name}_", f"{name}__", name, name.upper())
+            forms.append((Wrapper(f"{name}_", spellings, fortran=True), "RS_FORTRAN"))
+        return forms
+
+    def fortran_wrappers(self) -> tuple[str, list[Wrapper]]:
+        """The arguments go on untouched, but that we need an ierror where mpi_f08 has none."""
+        skipped = 2 * (self.behaviour.fortran == "no-argv")
+        parameters = list(zip(self.prototype.parameters, self.names))[skipped:]
+        pointers = [name for _, name in parameters] + ["ierror"]
+        lengths = [f"{name}_length" for parameter, name in parameters if parameter.base == "char"]
+        signature = ", ".join([f"void *{n}" for n in pointers] + [f"size_t {n}" for n in lengths])
+        arguments = ", ".join(pointers + lengths)
+        values = [fortran_value(parameter, name) for parameter, name in parameters]
+        start, before, after = self.steps(values, "binding", "caller")
+        error = "*(MPI_Fint *)ierror"
+        if self.behaviour.fortran == "no-ierror":
+            error = "MPI_SUCCESS"
+        else:
+            before += "    if (!ierror)\n        ierror = &call.error;\n"
+        code = (
+            f"static RS_SHARED void fortran_{self.name}({signature}, void (*real)({signature}),\n"
+            f"    enum rs_binding binding, const void *caller)\n{{\n"
+            f"{start} {{\n        real({arguments});\n        return;\n    }}\n{before}"
+            f"    real({arguments});\n    rs_leave(&call, {error});\n{after}}}\n"
+        )
+        forms = self.fortran_forms()
+        for wrapper, binding in forms:
+            code += (
+                f"static void (*real_{wrapper.name})({signature});\n"
+                f"static void wrap_{wrapper.name}({signature})\n{{\n"
+                f"    fortran_{self.name}({arguments}, real_{wrapper.name}, {binding}, RS_CALLER);\n"
+                f"}}\n"
+            )
+        return code, [wrapper for wrapper, _ in forms]

@@ -1,0 +1,58 @@
+/* Says in the spool's header whose spool it is. */
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "pmpi/job/job.h"
+#include "runtime/base/base.h"
+#include "runtime/record/arena.h"
+#include "runtime/record/procfs.h"
+
+enum { LONGEST_COMMAND = 16384 };
+
+static rs_ref command_line(void)
+{
+    char *text = malloc(LONGEST_COMMAND);
+    ssize_t length = text ? rs_proc_text("/proc/self/cmdline", text, LONGEST_COMMAND) : 0;
+
+    for (ssize_t i = 0; i < length - 1; i++)
+        if (!text[i])
+            text[i] = ' ';
+
+    rs_ref command = rs_arena_text(length > 0 ? text : program_invocation_name);
+    free(text);
+    return command;
+}
+
+/* MPICH goes on for many lines, with how it was configured. */
+static rs_ref library_version(void)
+{
+    char *text = calloc(1, MPI_MAX_LIBRARY_VERSION_STRING);
+    int length;
+
+    if (!text)
+        return 0;
+    PMPI_Get_library_version(text, &length);
+    text[strcspn(text, "\n")] = '\0';
+    for (char *tab = text; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+
+    rs_ref version = rs_arena_text(text);
+    free(text);
+    return version;
+}
+
+void rs_describe_job(const struct rs_job *job)
+{
+    struct utsname system;
+
+    uname(&system);
+    rs_spool->rank = job->rank;
+    rs_spool->ranks = job->ranks;
+    rs_spool->pid = getpid();
+    snprintf(rs_spool->job, sizeof rs_spool->job, "%s", job->id);
+    rs_spool->host = rs_arena_text(system.nodename);
+    rs_spool->program = rs_arena_text(program_invocation_short_name);
+    rs_spool->command = command_line();
+    rs_spool->mpi_library = library_version();
+}

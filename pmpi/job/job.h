@@ -1,0 +1,59 @@
+/* This process's part in the job, and the steps that set it up. Only lifecycle.c calls these. */
+#ifndef RS_JOB_H
+#define RS_JOB_H
+
+#include "pmpi/calls/abi.h"
+#include "runtime/base/launch.h"
+#include "runtime/base/options.h"
+#include "runtime/record/recorder.h"
+
+struct rs_job {
+    struct rs_options options;
+    struct rs_launch launch;
+    int rank, ranks;
+    char id[64];
+
+    /*
+     * Whether the ranks may communicate. If so, these are private communicators: of all ranks, of
+     * those on this node, and of the first of each node (MPI_COMM_NULL on the others).
+     */
+    bool together;
+    MPI_Comm all, node, leaders;
+    int node_rank;
+
+    char *output;          /* absolute */
+    char *spool_directory; /* these two are NULL if the spool is not in a file */
+    char *spool_file;
+    int directory_fd;
+    bool speaks; /* for the job, or when the ranks are not together, for its spool directory */
+};
+
+/* rollcall.c: finds out whether every rank is preloaded, without waiting for one that is not. */
+void rs_rollcall_sign(const struct rs_job *job); /* before the real MPI_Init */
+void rs_rollcall_count(struct rs_job *job); /* after it; sets `together` and the communicators */
+void rs_rollcall_close(struct rs_job *job);
+bool rs_rollcall_claim(const struct rs_job *job,
+                       const char *what); /* true for one rank of a node */
+
+/* files.c */
+void rs_files_name(struct rs_job *job);
+int rs_files_open_spool(struct rs_job *job); /* opens the arena; returns 0 or a negative errno */
+void rs_files_leave_hint(const struct rs_job *job);
+void rs_files_remove_hint(const struct rs_job *job);
+void rs_files_say_how_to_recover(const struct rs_job *job, const char *why);
+bool rs_files_leave_last(struct rs_job *job); /* whether no other rank is using the directory */
+char *rs_files_helper(void);
+
+/* describe.c: fills in what the spool's header says of the job. */
+void rs_describe_job(const struct rs_job *job);
+
+/* clocks.c: adds a reading of the job's clock to the spool. Collective if together. */
+void rs_clocks_synchronize(const struct rs_job *job);
+
+/* placement.c: loads the topology, plans binding and elects owners. Collective if together. */
+void rs_placement_start(const struct rs_job *job, struct rs_recorder_setup *setup);
+
+/* announce.c: says each note once for the whole job. Collective if together. */
+void rs_announce_notes(const struct rs_job *job);
+
+#endif

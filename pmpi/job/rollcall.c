@@ -1,0 +1,125 @@
+/*
+ * A collective of ours would hang if any rank were not preloaded, and MPI has no way to ask.
+ *
+ * So before MPI_Init each rank that wants to merge through MPI takes a name in the node's abstract
+ * socket namespace, which costs no file and ends with the process. MPI_Init returns only when all
+ * ranks have entered it; each rank then looks for every name, and all see the same. That settles a
+ * job on one node. For more nodes there is the launcher's word on multi-program launches and, as a
+ * last resort, a barrier with a time limit.
+ */
+#include <inttypes.h>
+#include <sched.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "pmpi/job/job.h"
+#include "runtime/record/clock.h"
+#include "runtime/record/notes.h"
+
+enum { PATIENCE_SECONDS = 60 };
+
+static int signature = -1;
+
+typedef __typeof__(bind) socket_operation;
+
+/* Binds or connects a new socket to one of this job's names. Returns it, or -1. */
+static int open_name(const struct rs_job *job, const char *what, int number,
+                     socket_operation *operation)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int length =
+        snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "rankscope/%u/%" PRIx64 "/%d",
+                 geteuid(), rs_hash_text(job->launch.key, what), number);
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+    if (fd >= 0 && operation(fd, (struct sockaddr *)&address,
+                             offsetof(struct sockaddr_un, sun_path) + 1 + length) < 0) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+void rs_rollcall_sign(const struct rs_job *job)
+{
+    if (job->options.merge != RS_MERGE_OFFLINE && job->launch.local_ranks > 1)
+        signature = open_name(job, "rank", job->launch.local_rank, bind);
+}
+
+bool rs_rollcall_claim(const struct rs_job *job, const char *what)
+{
+    return open_name(job, what, 0, bind) >= 0 || errno != EADDRINUSE;
+}
+
+static bool node_is_whole(const struct rs_job *job)
+{
+    for (int i = 0; job->launch.local_ranks > 1 && i < job->launch.local_ranks; i++) {
+        int fd = open_name(job, "rank", i, connect);
+        if (fd < 0)
+            return false;
+        close(fd);
+    }
+    return true;
+}
+
+static bool all_come_to_barrier(void)
+{
+    int64_t deadline = rs_clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * INT64_C(1000000000);
+    MPI_Request barrier;
+    int done = 0;
+
+    if (PMPI_Ibarrier(MPI_COMM_WORLD, &barrier) != MPI_SUCCESS)
+        return false;
+    while (PMPI_Test(&barrier, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done &&
+           rs_clock_ns(CLOCK_MONOTONIC) < deadline)
+        sched_yield();
+    return done;
+}
+
+/* Why the ranks must not communicate, or NULL. */
+static const char *obstacle(const struct rs_job *job)
+{
+    bool one_node = job->ranks == 1 || job->launch.local_ranks == job->ranks;
+
+    if (job->ranks == 1 || job->options.merge == RS_MERGE_MPI)
+        return NULL;
+    if (!node_is_whole(job))
+        return "not every rank is preloaded, or some have RANKSCOPE_MERGE=offline";
+    if (!one_node && job->launch.programs > 1)
+        return "this launch has several programs, and RANKSCOPE_MERGE=mpi does not vouch for them";
+    if (!one_node && !all_come_to_barrier())
+        return "some ranks did not answer, and seem not to be preloaded";
+    return NULL;
+}
+
+void rs_rollcall_count(struct rs_job *job)
+{
+    const char *why = job->options.merge == RS_MERGE_OFFLINE ? "" : obstacle(job);
+
+    if (why && *why)
+        rs_note("offline", "merging from spools, without MPI: %s", why);
+    if (why)
+        return;
+    job->together = true;
+    job->speaks = job->rank == 0;
+    PMPI_Comm_dup(MPI_COMM_WORLD, &job->all);
+    PMPI_Comm_set_errhandler(job->all, MPI_ERRORS_RETURN);
+    PMPI_Comm_split_type(job->all, MPI_COMM_TYPE_SHARED, job->rank, MPI_INFO_NULL, &job->node);
+    PMPI_Comm_rank(job->node, &job->node_rank);
+    PMPI_Comm_split(job->all, job->node_rank ? MPI_UNDEFINED : 0, job->rank, &job->leaders);
+
+    /* Every rank has looked by now. Where they are not together, the name stays for the slow. */
+    if (signature >= 0)
+        close(signature);
+}
+
+void rs_rollcall_close(struct rs_job *job)
+{
+    if (job->leaders != MPI_COMM_NULL)
+        PMPI_Comm_free(&job->leaders);
+    PMPI_Comm_free(&job->node);
+    PMPI_Comm_free(&job->all);
+}

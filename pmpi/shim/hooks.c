@@ -1,0 +1,129 @@
+/* What the shim exports besides MPI: thread creation, regions, and a word for AddressSanitizer. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <threads.h>
+
+#include "pmpi/shim/shim.h"
+#include "runtime/base/base.h"
+
+struct start {
+    void *(*posix_routine)(void *);
+    thrd_start_t c11_routine;
+    void *argument;
+    int role;
+};
+
+/* A thread from before the first MPI call may end after it, so the backend is looked up late. */
+static void end_thread(void *unused)
+{
+    (void)unused;
+    if (rs_shim_backend)
+        rs_shim_backend->thread_end();
+}
+
+static void *run_thread(void *context)
+{
+    struct start start = *(struct start *)context;
+    void *result;
+
+    free(context);
+    if (rs_shim_backend)
+        rs_shim_backend->thread_begin(start.role);
+    pthread_cleanup_push(end_thread, NULL);
+    result = start.posix_routine ? start.posix_routine(start.argument)
+                                 : (void *)(intptr_t)start.c11_routine(start.argument);
+    pthread_cleanup_pop(1);
+    return result;
+}
+
+static int run_c11_thread(void *context)
+{
+    return (int)(intptr_t)run_thread(context);
+}
+
+/* Set by the loader if the program is linked to MPI. */
+extern int PMPI_Init(int *argc, char ***argv) __attribute__((weak));
+
+/* NULL if the thread is to be left alone. */
+static struct start *prepare(struct start start)
+{
+    struct start *copy = rs_shim_backend || PMPI_Init ? malloc(sizeof *copy) : NULL;
+
+    if (copy) {
+        *copy = start;
+        copy->role = rs_shim_backend ? rs_shim_backend->child_role() : 0;
+    }
+    return copy;
+}
+
+static void *next(void *_Atomic *cache, const char *symbol)
+{
+    return *cache ? *cache : (*cache = dlsym(RTLD_NEXT, symbol));
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved names
+RS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*routine)(void *), void *argument)
+{
+    static void *_Atomic cache;
+    __typeof__(pthread_create) *create = next(&cache, __func__);
+    struct start *start = prepare((struct start){.posix_routine = routine, .argument = argument});
+
+    if (!start)
+        return create(thread, attributes, routine, argument);
+
+    int error = create(thread, attributes, run_thread, start);
+    if (error)
+        free(start);
+    return error;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+RS_EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    static void *_Atomic cache;
+    __typeof__(thrd_create) *create = next(&cache, __func__);
+    struct start *start = prepare((struct start){.c11_routine = routine, .argument = argument});
+
+    if (!start)
+        return create(thread, routine, argument);
+
+    int result = create(thread, run_c11_thread, start);
+    if (result != thrd_success)
+        free(start);
+    return result;
+}
+
+/* Our libpapi calls these. Of two preloaded copies of the shim, the later one has the backend. */
+static void pass_on(const char *symbol, const char *name)
+{
+    void (*later)(const char *) = dlsym(RTLD_NEXT, symbol);
+
+    if (later)
+        later(name);
+    else
+        dlerror();
+}
+
+RS_EXPORT void rankscope_region_begin(const char *name)
+{
+    if (rs_shim_backend)
+        rs_shim_backend->region_begin(name);
+    else
+        pass_on(__func__, name);
+}
+
+RS_EXPORT void rankscope_region_end(const char *name)
+{
+    if (rs_shim_backend)
+        rs_shim_backend->region_end(name);
+    else
+        pass_on(__func__, name);
+}
+
+/* GCC's AddressSanitizer refuses to start behind any preload unless it is told that this is fine.
+ */
+RS_EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

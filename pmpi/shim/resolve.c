@@ -1,0 +1,106 @@
+/* At the first call of each MPI function, decides where it goes: to a wrapper, or straight on. */
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+
+#include "pmpi/shim/shim.h"
+#include "runtime/base/guard.h"
+#include "runtime/base/launch.h"
+#include "runtime/base/say.h"
+
+const struct rs_backend *_Atomic rs_shim_backend;
+
+/* Found at load time: the application may change directory, and we may have a relative name. */
+static char *own_directory;
+
+__attribute__((constructor)) static void find_own_directory(void)
+{
+    int saved_errno = errno;
+    Dl_info self;
+
+    if (!own_directory && dladdr(&own_directory, &self) &&
+        (own_directory = realpath(self.dli_fname, NULL)))
+        *strrchr(own_directory, '/') = '\0';
+    errno = saved_errno;
+}
+
+/* The soname stands for the ABI, whatever name the library was loaded by. */
+static const char *soname_of(void *address)
+{
+    const char *strings = NULL;
+    struct link_map *library;
+    size_t offset = 0;
+    Dl_info info;
+
+    if (!dladdr1(address, &info, (void **)&library, RTLD_DL_LINKMAP))
+        return "unknown";
+    for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB)
+            strings = (const char *)entry->d_un.d_ptr;
+        if (entry->d_tag == DT_SONAME)
+            offset = entry->d_un.d_val;
+    }
+    return strings && offset ? strings + offset : basename(info.dli_fname);
+}
+
+/* Threads may race to be here: dlopen gives them all the same backend. */
+static void load_backend(void *pmpi_init)
+{
+    static _Atomic unsigned failed;
+    const char *soname = soname_of(pmpi_init);
+    char *path;
+
+    find_own_directory(); /* if another library's constructor has called MPI before ours ran */
+    if (failed || asprintf(&path, "%s/rankscope/backend-%s", own_directory, soname) < 0)
+        return;
+
+    void *backend = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (backend)
+        rs_shim_backend = dlsym(backend, RS_BACKEND_SYMBOL);
+    if (!rs_shim_backend && !failed++ && rs_launch_read().rank <= 0)
+        rs_say("this job is not profiled: there is no usable backend for its MPI, %s (%s)", soname,
+               dlerror());
+    free(path);
+}
+
+/*
+ * Code that looks for MPI with a weak reference or dlsym finds the shim's symbols even where there
+ * is no MPI. What it asks first is whether MPI has been started.
+ */
+static int answer_no(int *flag)
+{
+    *flag = 0;
+    return 0;
+}
+
+static int fail(void)
+{
+    return 1;
+}
+
+static void *stand_in_for(const char *symbol)
+{
+    static _Atomic unsigned said;
+
+    if (!strcmp(symbol, "MPI_Initialized") || !strcmp(symbol, "MPI_Finalized"))
+        return answer_no;
+    if (!said++)
+        rs_say("%s was called, but no loaded library has it; the call fails", symbol);
+    return fail;
+}
+
+void *rs_shim_resolve(const char *symbol, void *_Atomic *slot)
+{
+    RS_GUARD;
+    void *real = rs_shim_next(symbol), *wrapper = NULL;
+    void *pmpi_init = real ? rs_shim_mpi_behind(symbol, real) : NULL;
+
+    if (pmpi_init && !rs_shim_backend)
+        load_backend(pmpi_init);
+    if (pmpi_init && rs_shim_backend)
+        wrapper = rs_shim_backend->wrap(symbol, real);
+    dlerror(); /* our failed lookups are not the application's */
+    if (!real)
+        return stand_in_for(symbol);
+    return *slot = wrapper ? wrapper : real;
+}
