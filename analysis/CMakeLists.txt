@@ -17,5 +17,6 @@ target_link_libraries(rankscope PRIVATE rs_analysis)
 rs_place(rankscope ${RS_BIN_DIR})
 
 # A command in a folder of its own adds to the target rankscope.
+add_subdirectory(run)
 add_subdirectory(recover)
 add_subdirectory(python)

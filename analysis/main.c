@@ -1,6 +1,7 @@
 /* The `rankscope` command: finds the subcommand and runs it. */
 #include "analysis/command.h"
 #include "analysis/recover/recover.h"
+#include "analysis/run/run.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spelling.h"
 
@@ -12,6 +13,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"run", rs_command_run, "profile a program; goes after mpirun or srun"},
     {"recover", rs_command_recover, "write the profile of a job that died, or is still running"},
     {"spools", rs_command_recover, "list the spools that jobs have left, and remove old ones"},
     {NULL, NULL, NULL},

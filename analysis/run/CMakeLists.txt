@@ -1,0 +1,1 @@
+target_sources(rankscope PRIVATE run.c)

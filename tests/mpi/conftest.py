@@ -1,0 +1,32 @@
+"""The MPIs, as fixtures."""
+
+import pytest
+from harness import Mpi, installed_mpis
+
+
+def make(name, tmp_path_factory):
+    if name not in installed_mpis():
+        pytest.skip(f"the build has no backend for {name}")
+    return Mpi(installed_mpis()[name], tmp_path_factory.mktemp(name))
+
+
+@pytest.fixture(scope="session", params=sorted(installed_mpis()))
+def mpi(request, tmp_path_factory):
+    """Each MPI in turn."""
+    return make(request.param, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def openmpi(tmp_path_factory):
+    return make("openmpi", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def mpich(tmp_path_factory):
+    return make("mpich", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def any_mpi(tmp_path_factory):
+    """For what does not depend on the MPI."""
+    return make(max(installed_mpis()), tmp_path_factory)
