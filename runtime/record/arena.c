@@ -25,6 +25,7 @@ enum {
     LINE = 64,
     STEP = 64 << 10,          /* a multiple of every page size */
     RESERVE = 128 << 10,      /* the trace leaves this much of a full file system to the totals */
+    LAST_ROOM = 32 << 10,     /* and the totals this much to overflow sites and notes */
     TOTALS_LIMIT = 256 << 20, /* for everything but the trace */
     SMALLEST_BLOCK = 1 << 10, /* holds the longest record */
 };
@@ -133,12 +134,12 @@ void rs_arena_close(void)
     arena.fd = -1;
 }
 
-static void *add(rs_ref *list, const void *content, size_t size, size_t alignment)
+static void *add(rs_ref *list, const void *content, size_t size, size_t alignment, size_t spare)
 {
     RS_GUARD;
 
     pthread_mutex_lock(&arena.lock);
-    void *object = take(size, alignment, 0);
+    void *object = take(size, alignment, spare);
     if (object && content)
         memcpy(object, content, size);
     if (object && list)
@@ -149,17 +150,22 @@ static void *add(rs_ref *list, const void *content, size_t size, size_t alignmen
 
 void *rs_arena_alloc(size_t size)
 {
-    return add(NULL, NULL, round_up(size, LINE), LINE);
+    return add(NULL, NULL, round_up(size, LINE), LINE, LAST_ROOM);
+}
+
+void *rs_arena_alloc_reserved(size_t size)
+{
+    return add(NULL, NULL, round_up(size, LINE), LINE, 0);
 }
 
 rs_ref rs_arena_text(const char *text)
 {
-    return text ? rs_ref_of(add(NULL, text, strlen(text) + 1, sizeof(rs_ref))) : 0;
+    return text ? rs_ref_of(add(NULL, text, strlen(text) + 1, sizeof(rs_ref), 0)) : 0;
 }
 
 void *rs_arena_add(rs_ref *list, const void *object, size_t size)
 {
-    return add(list, object, size, LINE);
+    return add(list, object, size, LINE, size > LINE ? LAST_ROOM : 0);
 }
 
 struct rs_spool_block *rs_arena_add_block(rs_ref *list, size_t words)

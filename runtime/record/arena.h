@@ -28,7 +28,10 @@ void rs_arena_close(void);
 /* Zeroed and aligned to a cache line, or NULL when the arena is full. */
 void *rs_arena_alloc(size_t size);
 
-/* A copy of `text`; 0 if that is NULL or the arena is full. */
+/* The same, out of a little room that is kept back for saying that the arena is full. */
+void *rs_arena_alloc_reserved(size_t size);
+
+/* A copy of `text`, which may use that room too; 0 if the text is NULL or there is no room. */
 rs_ref rs_arena_text(const char *text);
 
 /* Copies an object, whose first member is `next`, to the front of a list that threads share. */

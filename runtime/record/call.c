@@ -31,8 +31,6 @@ bool rs_call_find_slowly(struct rs_call *call, const struct rs_function *functio
                 "an MPI call was left by an exception or longjmp, and is not counted");
         thread->spool.inside = 0;
     }
-    if (!thread->muted && rs_sites_open(thread) < 0)
-        return false;
     call->thread = thread;
     call->site = (struct rs_site *)rs_map_get(&thread->sites, rs_site_key(function, caller));
     if (!call->site)
@@ -74,7 +72,7 @@ uint64_t rs_call_enter_slowly(struct rs_call *call, uint64_t now)
     struct rs_thread *thread = call->thread;
 
     if (rs_recorder.state != RS_RECORDING) {
-        call->site = thread->muted;
+        call->site = &thread->muted;
         return now;
     }
 
@@ -93,7 +91,7 @@ void rs_call_leave_slowly(struct rs_call *call)
     struct rs_thread *thread = call->thread;
 
     if (rs_recorder.state == RS_IDLE)
-        call->site = thread->muted;
+        call->site = &thread->muted;
     if (call->site->muted) {
         thread->spool.exited = call->exited;
         rs_publish(&thread->spool.inside, 0);

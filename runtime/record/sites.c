@@ -99,27 +99,27 @@ static void locate(struct rs_spool_site *site, const void *caller)
     site->offset = module.address - module.bias;
 }
 
-static struct rs_site *make_site(const struct rs_function *function, const void *caller)
+/* `reserved` is for the overflow site, which may take the last room there is. */
+static struct rs_site *make_site(struct rs_thread *thread, const struct rs_function *function,
+                                 const void *caller, bool reserved)
 {
-    size_t histogram = function->moves_data ? sizeof lost_sizes : 0;
-    struct rs_site *site = rs_arena_alloc(sizeof *site + histogram);
+    size_t size = sizeof(struct rs_site) + (function->moves_data ? sizeof lost_sizes : 0);
+    struct rs_site *site = reserved ? rs_arena_alloc_reserved(size) : rs_arena_alloc(size);
 
     if (!site)
         return NULL;
     site->spool.function = shared_text(function->name);
     site->spool.kind = shared_text(function->kind);
     site->spool.min_ticks = UINT64_MAX;
-    site->spool.sizes = histogram ? rs_ref_of(site + 1) : 0;
-    site->sizes = histogram ? (uint64_t *)(site + 1) : lost_sizes;
+    site->spool.sizes = function->moves_data ? rs_ref_of(site + 1) : 0;
+    site->sizes = function->moves_data ? (uint64_t *)(site + 1) : lost_sizes;
     site->traced = RS_NO_ENVELOPE;
     locate(&site->spool, caller);
-    return site->spool.function && site->spool.kind && site->spool.module ? site : NULL;
-}
-
-static void list_site(struct rs_thread *thread, struct rs_site *site)
-{
+    if (!site->spool.function || !site->spool.kind || !site->spool.module)
+        return NULL;
     site->spool.number = ++thread->site_count;
     rs_link(&thread->spool.sites, site);
+    return site;
 }
 
 static void note_full(void)
@@ -128,24 +128,23 @@ static void note_full(void)
                           "further peers are left out");
 }
 
-/* The two sites that a thread must have, whatever room is left later. */
-int rs_sites_open(struct rs_thread *thread)
+void rs_sites_open(struct rs_thread *thread)
+{
+    thread->muted = (struct rs_site){.spool.number = RS_MAX_SITES + 1,
+                                     .sizes = lost_sizes,
+                                     .reads_after = 1, /* sends every call the slow way out */
+                                     .muted = true};
+}
+
+static struct rs_site *overflow_site(struct rs_thread *thread)
 {
     static const struct rs_function overflow = {"(overflow)", "overflow", 0, true};
-    struct rs_site *muted = rs_arena_alloc(sizeof *muted);
 
-    thread->overflow = muted ? make_site(&overflow, NULL) : NULL;
-    if (!thread->overflow) {
-        rs_note("spool-full", "the spool is full: the MPI calls of some threads are not counted");
-        return -ENOSPC;
+    if (!thread->overflow && !(thread->overflow = make_site(thread, &overflow, NULL, true))) {
+        rs_note("spool-full", "the spool is full: some MPI calls are not counted");
+        thread->overflow = &thread->muted;
     }
-    list_site(thread, thread->overflow);
-    *muted = (struct rs_site){.spool.number = thread->overflow->spool.number,
-                              .sizes = lost_sizes,
-                              .reads_after = 1, /* which sends every call the slow way out */
-                              .muted = true};
-    thread->muted = muted;
-    return 0;
+    return thread->overflow;
 }
 
 struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *function,
@@ -153,16 +152,14 @@ struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *
 {
     struct rs_site *site = NULL;
 
-    if (thread->site_count == RS_MAX_SITES)
+    if (thread->site_count >= RS_MAX_SITES - 1)
         rs_note("site-limit",
                 "a thread has more than %d call sites; the rest count as \"(overflow)\"",
                 RS_MAX_SITES - 1);
-    else if (!(site = make_site(function, caller)))
+    else if (!(site = make_site(thread, function, caller, false)))
         note_full();
-    if (site)
-        list_site(thread, site);
-    else
-        site = thread->overflow;
+    if (!site)
+        site = overflow_site(thread);
     rs_map_put(&thread->sites, rs_site_key(function, caller), (uintptr_t)site);
     return site;
 }

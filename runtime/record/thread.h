@@ -49,7 +49,7 @@ struct rs_thread {
     struct rs_stream trace;
     uint64_t trace_start, trace_calls; /* the start of its last call record, and their number */
     uint64_t polls_from;               /* when its current run of fruitless polls began, or 0 */
-    struct rs_site *muted, *overflow;
+    struct rs_site muted, *overflow;
     uint32_t site_count;
     struct rs_regions *regions;
     void *scratch; /* the PMPI layer's, malloc'd */
@@ -105,7 +105,7 @@ void rs_readings_close_packages(void);
 /* sites.c */
 struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *function,
                             const void *caller);
-int rs_sites_open(struct rs_thread *thread);
+void rs_sites_open(struct rs_thread *thread);
 struct rs_spool_peer *rs_peer_add(struct rs_thread *thread, int peer);
 
 static inline uint64_t rs_site_key(const struct rs_function *function, const void *caller)

@@ -111,6 +111,7 @@ static struct rs_thread *add(pid_t tid, enum rs_role role)
     thread->spool.cpu_ns = thread->spool.runqueue_ns = -1;
     thread->traced = rs_recorder.traced;
     thread->seat = -1;
+    rs_sites_open(thread);
     pthread_mutex_init(&thread->lock, NULL);
     begin(thread);
     rs_link(&rs_spool->threads, thread);
