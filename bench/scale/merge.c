@@ -15,7 +15,7 @@
 
 enum { SITES = 200, NEIGHBOURS = 26, REDUCTIONS = 20, RANKS_PER_NODE = 128, XML_SIZE = 100 << 10 };
 
-static int ranks, steps;
+static int ranks, steps, side;
 static double building_seconds;
 
 static void check(int error)
@@ -37,7 +37,7 @@ static double cpu_seconds(void)
 /* In a cube of 3 by 3 by 3; directions n and 25 - n are opposite. */
 static int neighbour(int rank, int direction)
 {
-    int side = (int)cbrt(ranks), cell = direction + (direction >= NEIGHBOURS / 2);
+    int cell = direction + (direction >= NEIGHBOURS / 2);
     int offset = (cell % 3 - 1) + (cell / 3 % 3 - 1) * side + (cell / 9 - 1) * side * side;
     return (rank + offset + ranks) % ranks;
 }
@@ -213,6 +213,7 @@ int main(int argc, char **argv)
         fputs("usage: scale-merge RANKS STEPS PACK, with at least 27 ranks\n", stderr);
         return 2;
     }
+    side = (int)cbrt(ranks);
     int fd = open(argv[3], O_WRONLY | O_CREAT | O_EXCL, 0600);
     check(fd < 0 ? -errno : rs_pack_begin(&file, fd));
 

@@ -1,0 +1,67 @@
+/* Files of every version so far still give the rows that they gave. Never regenerate them. */
+#include "tests/unit.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "tests/format/job.h"
+
+static uint64_t digest_of(const struct rs_rows *rows)
+{
+    uint64_t digest = 0;
+
+    for (size_t id = 0; id < RS_TABLE_SUMMARY_COUNTERS; id++) {
+        const struct rs_table *table = &rs_tables[id];
+        const char *row = rows->of[id].rows;
+        for (size_t left = rows->of[id].count; left; left--, row += table->row_size)
+            for (size_t i = 0; i < table->column_count; i++) {
+                const void *value = row + table->columns[i].offset;
+                enum rs_column_type type = table->columns[i].type;
+                digest = type == RS_TEXT    ? rs_hash_text(digest, *(const char *const *)value)
+                         : type == RS_INT32 ? rs_hash(digest, *(const uint32_t *)value)
+                                            : rs_hash(digest, *(const uint64_t *)value);
+            }
+    }
+    return digest;
+}
+
+/* Two ranks of builder_ring, with 40 steps. Frees the rows. */
+static void assert_ring(struct rs_rows *rows)
+{
+    check_references(rows);
+    assert_int_equal(ROWS(*rows, rs_job_row, JOB)->complete, 1);
+    assert_int_equal(ROWS(*rows, rs_pair_row, MESSAGES)[1].bytes, 320);
+    assert_int_equal(COUNT(*rows, TRACE_CALLS), 160);
+    assert_int_equal(digest_of(rows), 0xc5485d0d00c180e0);
+    rs_rows_free(rows);
+}
+
+static void spools_of_version_1_open(void **state)
+{
+    const char *paths[] = {FIXTURES "/v1/rank-0.spool", FIXTURES "/v1/rank-1.spool"};
+    struct rs_rows rows;
+
+    (void)state;
+    assert_int_equal(rows_of_files(paths, RS_COUNT(paths), &rows), 0);
+    assert_ring(&rows);
+}
+
+static void a_pack_of_version_1_opens(void **state)
+{
+    int fd = open(FIXTURES "/v1/job.pack", O_RDONLY);
+    struct rs_rows rows;
+
+    (void)state;
+    assert_int_equal(rows_of_pack(fd, &rows), 0);
+    assert_ring(&rows);
+    close(fd);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(spools_of_version_1_open),
+        cmocka_unit_test(a_pack_of_version_1_opens),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
