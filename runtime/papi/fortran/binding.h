@@ -8,7 +8,7 @@
 #include "runtime/papi/library.h"
 
 #define RS_SPELLING(spelling, name) \
-    RS_EXPORT __typeof__(papif_##name) spelling __attribute__((alias("papif_" #name)))
+    RS_EXPORT __typeof__(papif_##name)(spelling) __attribute__((alias("papif_" #name)))
 
 /* Begins the definition of a routine, under the four names that compilers give it. */
 #define RS_FORTRAN(name, NAME, ...)           \
@@ -18,15 +18,7 @@
     RS_SPELLING(PAPIF_##NAME, name);          \
     void papif_##name(__VA_ARGS__)
 
-static inline void rs_free_text(char **text)
-{
-    free(*text);
-}
-
-/* Declares a C string that is freed at the end of its block. */
-#define RS_TEXT __attribute__((cleanup(rs_free_text))) char *
-
-/* A copy without the trailing blanks. NULL without memory, which the C API then refuses. */
+/* A copy to free, less the trailing blanks. NULL without memory, which the C API refuses. */
 static inline char *rs_from_fortran(const char *text, int length)
 {
     size_t used = strnlen(text, RS_MAX(length, 0));

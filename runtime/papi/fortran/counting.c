@@ -19,8 +19,9 @@ RS_FORTRAN(shutdown, SHUTDOWN, void)
 
 RS_FORTRAN(perror, PERROR, const char *prefix, int length)
 {
-    RS_TEXT text = rs_from_fortran(prefix, length);
+    char *text = rs_from_fortran(prefix, length);
     PAPI_perror(text);
+    free(text);
 }
 
 RS_FORTRAN(set_debug, SET_DEBUG, const int *level, int *check)
@@ -64,8 +65,9 @@ RS_FORTRAN(add_events, ADD_EVENTS, const int *eventset, int *codes, const int *c
 RS_FORTRAN(add_named_event, ADD_NAMED_EVENT, const int *eventset, const char *name, int *check,
            int length)
 {
-    RS_TEXT text = rs_from_fortran(name, length);
+    char *text = rs_from_fortran(name, length);
     *check = PAPI_add_named_event(*eventset, text);
+    free(text);
 }
 
 RS_FORTRAN(remove_event, REMOVE_EVENT, const int *eventset, const int *code, int *check)
@@ -82,8 +84,9 @@ RS_FORTRAN(remove_events, REMOVE_EVENTS, const int *eventset, int *codes, const 
 RS_FORTRAN(remove_named_event, REMOVE_NAMED_EVENT, const int *eventset, const char *name,
            int *check, int length)
 {
-    RS_TEXT text = rs_from_fortran(name, length);
+    char *text = rs_from_fortran(name, length);
     *check = PAPI_remove_named_event(*eventset, text);
+    free(text);
 }
 
 RS_FORTRAN(num_events, NUM_EVENTS, const int *eventset, int *count)
@@ -293,20 +296,23 @@ RS_FORTRAN(rate_stop, RATE_STOP, int *check)
 
 RS_FORTRAN(hl_region_begin, HL_REGION_BEGIN, const char *name, int *check, int length)
 {
-    RS_TEXT text = rs_from_fortran(name, length);
+    char *text = rs_from_fortran(name, length);
     *check = PAPI_hl_region_begin(text);
+    free(text);
 }
 
 RS_FORTRAN(hl_read, HL_READ, const char *name, int *check, int length)
 {
-    RS_TEXT text = rs_from_fortran(name, length);
+    char *text = rs_from_fortran(name, length);
     *check = PAPI_hl_read(text);
+    free(text);
 }
 
 RS_FORTRAN(hl_region_end, HL_REGION_END, const char *name, int *check, int length)
 {
-    RS_TEXT text = rs_from_fortran(name, length);
+    char *text = rs_from_fortran(name, length);
     *check = PAPI_hl_region_end(text);
+    free(text);
 }
 
 RS_FORTRAN(hl_stop, HL_STOP, int *check)

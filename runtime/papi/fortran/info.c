@@ -10,8 +10,9 @@ RS_FORTRAN(query_event, QUERY_EVENT, const int *code, int *check)
 
 RS_FORTRAN(query_named_event, QUERY_NAMED_EVENT, const char *name, int *check, int length)
 {
-    RS_TEXT text = rs_from_fortran(name, length);
+    char *text = rs_from_fortran(name, length);
     *check = PAPI_query_named_event(text);
+    free(text);
 }
 
 RS_FORTRAN(enum_event, ENUM_EVENT, int *code, const int *modifier, int *check)
@@ -22,8 +23,9 @@ RS_FORTRAN(enum_event, ENUM_EVENT, int *code, const int *modifier, int *check)
 RS_FORTRAN(event_name_to_code, EVENT_NAME_TO_CODE, const char *name, int *code, int *check,
            int length)
 {
-    RS_TEXT text = rs_from_fortran(name, length);
+    char *text = rs_from_fortran(name, length);
     *check = PAPI_event_name_to_code(text, code);
+    free(text);
 }
 
 RS_FORTRAN(event_code_to_name, EVENT_CODE_TO_NAME, const int *code, char *name, int *check,

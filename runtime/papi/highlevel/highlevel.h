@@ -60,6 +60,7 @@ struct rs_hl_thread {
     long innermost; /* the open region that began last, or -1 */
     long long *samples;
     size_t sample_count, sample_capacity;
+    long long now[RS_HL_EVENTS + RS_MAX_EVENTS]; /* the sample at a read or an end */
 };
 
 static inline size_t rs_hl_columns(void)

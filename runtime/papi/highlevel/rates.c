@@ -127,7 +127,7 @@ int PAPI_epc(int event, float *rtime, float *ptime, long long *ref, long long *c
 {
     if (!ref || !core)
         return rs_papi_fail(PAPI_EINVAL);
-    struct span step;
+    struct span step = {0};
     int result = measure(EPC, event ? event : PAPI_TOT_INS, rtime, ptime, evt, epc, &step);
     if (result == PAPI_OK) {
         *ref = step.counts[REFERENCE_CYCLES];

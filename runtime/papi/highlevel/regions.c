@@ -178,13 +178,12 @@ static int read_inside(struct rs_hl_thread *thread, const char *name)
     struct rs_hl_region *region = find_open(thread, name);
     if (!region)
         return PAPI_ENOTRUN;
-    long long now[RS_HL_EVENTS + RS_MAX_EVENTS];
-    take_sample(now);
+    take_sample(thread->now);
     if (reserve_sample(thread))
         return PAPI_ENOMEM;
 
     size_t sample = thread->sample_count++;
-    subtract(now, rs_hl_sample(thread, region->first_sample), rs_hl_sample(thread, sample));
+    subtract(thread->now, rs_hl_sample(thread, region->first_sample), rs_hl_sample(thread, sample));
     rs_hl_sample(thread, region->last_sample)[RS_HL_NEXT] = (long long)sample;
     region->last_sample = sample;
     return PAPI_OK;
@@ -195,11 +194,10 @@ static int end(struct rs_hl_thread *thread, const char *name)
     struct rs_hl_region *region = find_open(thread, name);
     if (!region)
         return PAPI_ENOTRUN;
-    long long now[RS_HL_EVENTS + RS_MAX_EVENTS];
-    take_sample(now);
+    take_sample(thread->now);
 
     long long *start = rs_hl_sample(thread, region->first_sample);
-    subtract(now, start, start);
+    subtract(thread->now, start, start);
     region->open = false;
     while (thread->innermost >= 0 && !thread->regions[thread->innermost].open)
         thread->innermost = thread->regions[thread->innermost].parent;

@@ -132,10 +132,9 @@ static void take_memory(void *context, const char *key, long long kilobytes)
 
 int PAPI_get_dmem_info(PAPI_dmem_info_t *info)
 {
-    _Static_assert(PAPI_EINVAL == -1, "all bits set must mark a field that the kernel omits");
     if (!info)
         return rs_papi_fail(PAPI_EINVAL);
-    memset(info, 0xff, sizeof *info);
+    memset(info, 0xff, sizeof *info); /* PAPI_EINVAL, in each field that the kernel omits */
     info->pagesize = sysconf(_SC_PAGESIZE);
     int error = rs_machine_scan("/proc/self/status", take_memory, info);
     errno = error ? -error : errno;
