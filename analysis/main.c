@@ -1,5 +1,6 @@
 /* The `rankscope` command: finds the subcommand and runs it. */
 #include "analysis/command.h"
+#include "analysis/export/export.h"
 #include "analysis/recover/recover.h"
 #include "analysis/run/run.h"
 #include "runtime/base/say.h"
@@ -14,6 +15,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", rs_command_run, "profile a program; goes after mpirun or srun"},
+    {"export", rs_command_export, "write a profile as CSV, for Perfetto or as OTF2"},
     {"recover", rs_command_recover, "write the profile of a job that died, or is still running"},
     {"spools", rs_command_recover, "list the spools that jobs have left, and remove old ones"},
     {NULL, NULL, NULL},

@@ -1,3 +1,7 @@
+rs_python_test(export)
+if(RANKSCOPE_OTF2)
+  rs_python_test(otf2)
+endif()
 if(RANKSCOPE_PYTHON)
   rs_python_test(python)
 endif()

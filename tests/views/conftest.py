@@ -28,6 +28,18 @@ def command():
     return run
 
 
+@pytest.fixture(scope="session")
+def otf2_print():
+    def run(anchor, *options):
+        argv = ["otf2-print", "--warnings-as-errors", *options, anchor]
+        done = subprocess.run(argv, capture_output=True, encoding="utf-8", timeout=120)
+        assert (done.returncode, done.stderr) == (0, "")
+        assert "INVALID" not in done.stdout
+        return done.stdout
+
+    return run
+
+
 @pytest.fixture
 def ring():
     """Four ranks on two nodes, in ten steps of 1 ms. Each passes 1000 * (rank + 1) bytes to the
@@ -71,4 +83,4 @@ def awkward(ring):
 
 @pytest.fixture
 def awkward_text():
-    return AWKWARD.decode(errors="replace")
+    return AWKWARD.replace(b"\xff", b"?").decode()

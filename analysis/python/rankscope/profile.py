@@ -300,11 +300,11 @@ def _open_hdf5(path: Path) -> h5py.File:
 
 
 def _plain(value: Any) -> Any:
-    """A Python number or a valid string; bytes that are not UTF-8 become U+FFFD."""
-    if isinstance(value, str):
-        value = value.encode(errors="surrogateescape")
+    """A Python number or a valid string; bytes that are not UTF-8 become question marks."""
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        value = value.decode(errors="surrogateescape")
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
     return value.item() if isinstance(value, np.generic) else value
 
 

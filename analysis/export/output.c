@@ -1,0 +1,91 @@
+/* Prepares output in a hidden directory and renames it into place. */
+#include "analysis/export/output.h"
+
+#include "analysis/command.h"
+
+#include <ftw.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+static const char staged_name[] = "output";
+static char *stage;
+
+void rs_output_fail(const char *path)
+{
+    rs_fail("cannot write %s: %s", path, strerror(errno));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void remove_stage(void)
+{
+    nftw(stage, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *rs_output_stage(const char *path)
+{
+    char *copy = rs_format("%s", path);
+
+    stage = rs_format("%s/.rankscope-XXXXXX", dirname(copy));
+    free(copy);
+    if (!mkdtemp(stage))
+        rs_output_fail(path);
+    atexit(remove_stage);
+    return stage;
+}
+
+void rs_output_publish(const char *name, const char *path)
+{
+    char *staged = rs_format("%s/%s", stage, name);
+
+    if (rename(staged, path) < 0)
+        rs_output_fail(path);
+    free(staged);
+}
+
+/* `--html *.h5` is an easy slip, and a profile may have cost a day of machine time. */
+static bool is_hdf5(const char *path)
+{
+    struct stat status;
+    char signature[5] = "";
+
+    FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
+    if (!file)
+        return false;
+    bool found = fgets(signature, sizeof signature, file) && !strcmp(signature, "\211HDF");
+    fclose(file);
+    return found;
+}
+
+FILE *rs_output_open(const char *path)
+{
+    struct stat status;
+
+    if (!strcmp(path, "-"))
+        return stdout;
+    if (is_hdf5(path))
+        rs_fail("will not overwrite the HDF5 file %s; name another output", path);
+
+    bool direct = !lstat(path, &status) && !S_ISREG(status.st_mode);
+    char *name =
+        direct ? rs_format("%s", path) : rs_format("%s/%s", rs_output_stage(path), staged_name);
+    FILE *out = fopen(name, "w");
+    if (!out)
+        rs_output_fail(path);
+    free(name);
+    return out;
+}
+
+void rs_output_close(FILE *out, const char *path)
+{
+    if (out == stdout)
+        return;
+    if (ferror(out) || fclose(out))
+        rs_output_fail(path);
+    if (stage)
+        rs_output_publish(staged_name, path);
+}

@@ -1,0 +1,50 @@
+/* Turns running counts into intervals. */
+#include "analysis/export/samples.h"
+
+void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_index_row *trace,
+                      void (*visit)(const struct rs_interval *interval, void *context),
+                      void *context)
+{
+    /* Each interval is held back until the next sample shows that it is not the last. */
+    struct series {
+        struct rs_interval held;
+        int64_t value;
+        bool begun;
+    } *all = RS_NEW(struct series, profile->events.count);
+
+    struct rs_rows *rows = rs_rows_open_trace(profile, RS_TABLE_TRACE_COUNTERS, trace);
+    for (const struct rs_trace_counter_row *sample; (sample = rs_rows_next(rows));) {
+        struct series *series = &all[sample->event];
+        struct rs_interval *held = &series->held;
+        if (series->begun && sample->time_ns <= held->end_ns)
+            continue;
+        if (held->start_ns < held->end_ns)
+            visit(held, context);
+        *held = (struct rs_interval){.event = sample->event,
+                                     .start_ns = series->begun ? held->end_ns : sample->time_ns,
+                                     .end_ns = sample->time_ns,
+                                     .count = sample->value - series->value};
+        series->value = sample->value;
+        series->begun = true;
+    }
+    rs_rows_close(rows);
+
+    for (size_t event = 0; event < profile->events.count; event++) {
+        struct rs_interval *held = &all[event].held;
+        held->last = true;
+        if (held->start_ns < held->end_ns)
+            visit(held, context);
+    }
+    free(all);
+}
+
+bool *rs_multiplexed_events(const struct rs_profile *profile)
+{
+    bool *multiplexed = RS_NEW(bool, profile->events.count);
+
+    struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_COUNTERS);
+    for (const struct rs_counter_row *counter; (counter = rs_rows_next(rows));)
+        multiplexed[counter->event] |= counter->running_ns < counter->enabled_ns;
+    rs_rows_close(rows);
+    return multiplexed;
+}
