@@ -2,7 +2,7 @@ add_library(rs_command STATIC command.c)
 target_link_libraries(rs_command PUBLIC rs_base)
 
 add_library(rs_analysis STATIC
-  progress.c units.c
+  json.c progress.c terminal.c units.c
   read/check.c read/dataset.c read/guard.c read/profile.c read/rows.c read/strings.c
   measure/analysis.c measure/collectives.c measure/counters.c measure/messages.c measure/metrics.c
   measure/regions.c measure/sites.c measure/spread.c measure/stalls.c measure/timeline.c
@@ -12,7 +12,9 @@ add_library(rs_analysis STATIC
 target_link_libraries(rs_analysis
   PUBLIC rs_command rs::jansson m PRIVATE rs_format rs_h5types rs::hwloc)
 
-add_executable(rankscope main.c)
+add_executable(rankscope main.c
+  report/calls.c report/counters.c report/json.c report/overview.c report/ranks.c report/report.c
+  diff/compare.c diff/diff.c diff/pairing.c diff/print.c)
 target_link_libraries(rankscope PRIVATE rs_analysis)
 rs_place(rankscope ${RS_BIN_DIR})
 

@@ -1,7 +1,9 @@
 /* The `rankscope` command: finds the subcommand and runs it. */
 #include "analysis/command.h"
+#include "analysis/diff/diff.h"
 #include "analysis/export/export.h"
 #include "analysis/recover/recover.h"
+#include "analysis/report/report.h"
 #include "analysis/run/run.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spelling.h"
@@ -16,6 +18,8 @@ static const struct command {
 } commands[] = {
     {"run", rs_command_run, "profile a program; goes after mpirun or srun"},
     {"export", rs_command_export, "write a profile as CSV, for Perfetto or as OTF2"},
+    {"report", rs_command_report, "say where the time went, and what to do about it"},
+    {"diff", rs_command_diff, "say what changed between two runs"},
     {"recover", rs_command_recover, "write the profile of a job that died, or is still running"},
     {"spools", rs_command_recover, "list the spools that jobs have left, and remove old ones"},
     {NULL, NULL, NULL},

@@ -83,13 +83,12 @@ struct rs_rollup rs_roll_up(const struct rs_profile *profile, enum rs_level leve
     struct rs_map known = {0};
 
     for (const struct rs_counter_row *row; (row = rs_rows_next(rows));) {
-        if (row->thread < 0 && level != RS_LEVEL_PACKAGE && level != RS_LEVEL_NODE)
+        if (row->thread < 0 && !rs_level_holds_packages(level))
             continue;
 
         const struct rs_thread_row *thread = rs_profile_thread(profile, row->rank, row->thread);
-        int32_t owner = level == RS_LEVEL_THREAD || level == RS_LEVEL_RANK
-                            ? row->rank
-                            : rs_profile_rank(profile, row->rank)->node;
+        int32_t owner =
+            rs_level_is_of_ranks(level) ? row->rank : rs_profile_rank(profile, row->rank)->node;
         int32_t number = number_at(level, row, thread);
         uint64_t key = rs_hash(0, (uint64_t)owner << 32 | (uint32_t)number);
         if (!rs_map_get(&known, key)) {

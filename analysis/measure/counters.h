@@ -16,6 +16,16 @@ enum rs_level {
 };
 extern const char *const rs_level_names[RS_LEVELS + 1];
 
+static inline bool rs_level_is_of_ranks(enum rs_level level)
+{
+    return level == RS_LEVEL_THREAD || level == RS_LEVEL_RANK;
+}
+
+static inline bool rs_level_holds_packages(enum rs_level level)
+{
+    return level == RS_LEVEL_PACKAGE || level == RS_LEVEL_NODE;
+}
+
 enum rs_part { RS_PART_TOTAL, RS_PART_COMPUTE, RS_PART_MPI, RS_PART_MIXED, RS_PARTS };
 
 /* One event in one unit. All that a thread of the MPI library counts is in RS_PART_MPI. */

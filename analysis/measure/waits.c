@@ -105,7 +105,7 @@ static void add_up(struct rs_analysis *analysis)
 void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls)
 {
     const struct rs_profile *profile = analysis->profile;
-    struct rs_timeline timeline = {.profile = profile, .limit = trace_calls};
+    struct rs_timeline timeline = {.profile = profile, .limit = RS_MIN(trace_calls, RS_MOST_CALLS)};
     struct rs_wait_states *waits = &analysis->waits;
     struct blame blame = {0};
 

@@ -2,8 +2,6 @@
 #include "analysis/read/guard.h"
 #include "analysis/read/reader.h"
 
-#include <libgen.h>
-
 enum { MAX_HELD_ROWS = 1 << 24 };
 
 static const char *const kind_names[] = {
@@ -70,20 +68,14 @@ static void read_attributes(struct rs_profile *profile)
     rs_guard_end();
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static char *describe_place(const struct rs_site_row *site)
 {
     if (*site->file && site->line > 0)
-        return rs_format("%s:%lld", last_part(site->file), (long long)site->line);
+        return rs_format("%s:%lld", basename(site->file), (long long)site->line);
     if (*site->symbol)
-        return rs_format("%s (%s)", site->symbol, last_part(site->module));
+        return rs_format("%s (%s)", site->symbol, basename(site->module));
     if (*site->module)
-        return rs_format("%s+%#llx", last_part(site->module), (unsigned long long)site->offset);
+        return rs_format("%s+%#llx", basename(site->module), (unsigned long long)site->offset);
     return rs_format("an unknown place");
 }
 
@@ -105,12 +97,12 @@ static void describe_sites(struct rs_profile *profile)
 static void locate_shards(struct rs_profile *profile)
 {
     char *real = realpath(profile->path, NULL);
-    const char *directory = real ? dirname(real) : ".";
+    const char *path = real ? real : profile->path;
 
     profile->reader->shards = RS_NEW(struct rs_shard, profile->shards.count);
     for (size_t i = 0; i < profile->shards.count; i++)
         profile->reader->shards[i].path =
-            rs_format("%s/%s", directory, profile->shards.items[i].file);
+            rs_format("%.*s%s", (int)(basename(path) - path), path, profile->shards.items[i].file);
     free(real);
 }
 

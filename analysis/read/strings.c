@@ -1,32 +1,7 @@
 /* Interns texts: a million threads have few distinct names and cpusets. */
 #include "analysis/read/strings.h"
 
-#include <jansson.h>
-
-enum { LONGEST_CHARACTER = 4 };
-
-/* Jansson is the judge, since it is Jansson that would refuse the text later. */
-static bool is_utf8(const char *text, size_t size)
-{
-    json_t *string = json_stringn(text, size);
-    bool valid = string;
-
-    json_decref(string);
-    return valid;
-}
-
-static void repair(char *text)
-{
-    for (size_t left = strlen(text), size; left; text += size, left -= size) {
-        size_t longest = RS_MIN(left, LONGEST_CHARACTER);
-        for (size = 1; size <= longest && !is_utf8(text, size);)
-            size++;
-        if (size > longest) {
-            *text = '?';
-            size = 1;
-        }
-    }
-}
+#include "hdf5out/types.h"
 
 const char *rs_strings_keep(struct rs_strings *strings, const char *text)
 {
@@ -38,8 +13,7 @@ const char *rs_strings_keep(struct rs_strings *strings, const char *text)
         return strings->copies.items[known - 1];
 
     char *copy = rs_need(strdup(text));
-    if (!is_utf8(copy, strlen(copy)))
-        repair(copy);
+    rs_mend_utf8(copy);
     *RS_APPEND(strings->copies) = copy;
     rs_put(&strings->by_hash, hash, strings->copies.count);
     return copy;

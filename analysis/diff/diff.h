@@ -1,0 +1,53 @@
+/* `rankscope diff`: what changed between two runs, called A and B. */
+#ifndef RS_DIFF_H
+#define RS_DIFF_H
+
+#include "analysis/measure/analysis.h"
+
+int rs_command_diff(int argc, char **argv);
+
+/* A site of A and the same one of B. Either is NULL if that run has no such site. */
+struct rs_site_pair {
+    const struct rs_site *sites[2];
+};
+
+struct rs_site_pairs {
+    RS_LIST(struct rs_site_pair) all;
+};
+
+/* Every site that was called is in one pair. The caller frees the list. */
+struct rs_site_pairs rs_pair_sites(struct rs_analysis *const runs[2]);
+
+enum rs_change_kind { RS_CHANGE_CALL, RS_CHANGE_COMPUTE, RS_CHANGE_REGION, RS_CHANGE_COUNTER };
+
+struct rs_change {
+    enum rs_change_kind kind;
+    struct rs_site_pair pair; /* of a call, or of the call that the computing comes before */
+    char *name;               /* of a counter, or the path of a region */
+    const char *unit;
+    double
+        values[2]; /* times are means over all ranks, counters sums; NAN where the run lacks it */
+    bool estimate;
+};
+
+struct rs_diff {
+    struct rs_analysis *runs[2];
+    RS_LIST(struct rs_change) changes; /* what gained the most time first, counters last */
+    double speedup, strong_scaling;
+    double threshold; /* as a fraction, or NAN */
+    bool passed;
+};
+
+/* Fills in `changes`, `speedup` and `strong_scaling`. */
+void rs_diff_compare(struct rs_diff *diff);
+
+/* B less A, where what is absent counts as 0. */
+double rs_change_delta(const struct rs_change *change);
+
+/* Whether a run has a finding of the same kind. */
+bool rs_has_finding(const struct rs_analysis *run, const struct rs_finding *finding);
+
+void rs_diff_print(const struct rs_diff *diff);
+void rs_diff_print_json(const struct rs_diff *diff);
+
+#endif

@@ -1,0 +1,204 @@
+/* The sections of the text report about MPI calls: sites, waiting, message sizes and regions. */
+#include "analysis/report/report.h"
+#include "analysis/terminal.h"
+#include "analysis/units.h"
+
+#include <math.h>
+
+static void add_site(struct rs_grid *grid, const struct rs_site *site)
+{
+    rs_cell(grid, "%s", rs_short_function(site));
+    rs_cell(grid, "%s", site->place);
+}
+
+void rs_print_sites(const struct rs_page *page)
+{
+    const struct rs_analysis *analysis = page->analysis;
+    struct rs_grid grid = {.keys = 2};
+    size_t rows = 0;
+
+    rs_heading("MPI calls: %s of the run", rs_percent(analysis->mpi.mean / analysis->run_ns).text);
+    rs_grid_columns(&grid, "~Function|~Place|Run|Calls|Mean|Most|Rank");
+    if (page->asked)
+        rs_grid_columns(&grid, "Least|Ranks|Per call|Sent|Received");
+    RS_EACH(site, analysis->sites) {
+        bool outside = site->kind == RS_KIND_INIT;
+        if (!site->count || (outside && !page->asked) || rows++ >= page->top)
+            continue;
+        add_site(&grid, site);
+        rs_cell_of(&grid, rs_percent(outside ? NAN : rs_share_of_run(analysis, site->time.sum)));
+        rs_cell_of(&grid, rs_number(site->count));
+        rs_cell_of(&grid, rs_time(site->time.mean));
+        rs_cell_of(&grid, rs_time(site->time.max));
+        rs_cell(&grid, "%d", site->time.max_rank);
+        if (!page->asked)
+            continue;
+        rs_cell_of(&grid, rs_time(site->time.min));
+        rs_cell(&grid, "%d", site->time.ranks);
+        rs_cell_of(&grid, rs_time(site->time.sum / site->count));
+        rs_cell_of(&grid, rs_bytes(site->bytes_sent ? site->bytes_sent : NAN));
+        rs_cell_of(&grid, rs_bytes(site->bytes_received ? site->bytes_received : NAN));
+    }
+    rs_grid_print(&grid);
+    rs_print_rest(page, rows);
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+    const struct rs_site *a = *(const struct rs_site *const *)left;
+    const struct rs_site *b = *(const struct rs_site *const *)right;
+    int order = RS_ORDER(rs_total_wait(b->wait_ns), rs_total_wait(a->wait_ns));
+
+    return order ? order : RS_ORDER(a, b);
+}
+
+static const char *waited_for(const struct rs_site *site)
+{
+    if (site->kind == RS_KIND_ONE_TO_ALL)
+        return "root";
+    if (site->wait_ns[RS_WAIT_COLLECTIVE])
+        return "others";
+    return site->wait_ns[RS_WAIT_LATE_RECEIVER] > site->wait_ns[RS_WAIT_LATE_SENDER] ? "receiver"
+                                                                                     : "sender";
+}
+
+static void print_waiting_sites(const struct rs_page *page)
+{
+    const struct rs_site **sites = RS_NEW(const struct rs_site *, page->analysis->sites.count);
+    struct rs_grid grid = {.keys = 2};
+    size_t count = 0;
+
+    RS_EACH(site, page->analysis->sites)
+        if (rs_total_wait(site->wait_ns) > (page->asked ? 0 : 0.001 * page->analysis->call_ns))
+            sites[count++] = site;
+    qsort(sites, count, sizeof *sites, compare_waits);
+    if (count)
+        rs_grid_columns(&grid, "~Function|~Place|Waiting|Transfer|<For|Caused by");
+    for (size_t i = 0; i < RS_MIN(count, page->top); i++) {
+        double wait_ns = rs_total_wait(sites[i]->wait_ns);
+        add_site(&grid, sites[i]);
+        rs_cell_of(&grid, rs_time(wait_ns));
+        rs_cell_of(&grid, rs_time(sites[i]->traced_ns - wait_ns));
+        rs_cell(&grid, "%s", waited_for(sites[i]));
+        rs_cell(&grid, "%d (%s)", sites[i]->culprit,
+                rs_percent(sites[i]->culprit_ns / wait_ns).text);
+    }
+    if (count)
+        rs_grid_print(&grid);
+    rs_print_rest(page, count);
+    free(sites);
+}
+
+static void print_trace_limits(const struct rs_page *page)
+{
+    const struct rs_wait_states *waits = &page->analysis->waits;
+    int64_t clock_error_ns = 0;
+
+    if (waits->cut || waits->limited || waits->shard_missing || waits->coverage < 0.99)
+        rs_note("This covers %s of the time in MPI%s.", rs_percent(waits->coverage).text,
+                waits->shard_missing ? ", since a shard of the trace is missing"
+                : waits->limited     ? ", from the start; --trace-calls all reads the rest"
+                : waits->cut         ? ", since the trace was cut; RANKSCOPE_TRACE sets its budget"
+                                     : "");
+    if (waits->unmatched)
+        rs_note("Sends and receives without a partner in the trace, whose waiting is unknown: %s.",
+                rs_number(waits->unmatched).text);
+    if (waits->reversed)
+        rs_note("%s of the messages seem to arrive before they were sent, so short waits are "
+                "unreliable.",
+                rs_percent((double)waits->reversed / waits->matched).text);
+    RS_EACH(node, page->profile->nodes)
+        clock_error_ns = node->clock_error_ns < 0 || clock_error_ns < 0
+                             ? -1
+                             : RS_MAX(clock_error_ns, node->clock_error_ns);
+    if (page->profile->nodes.count > 1 && clock_error_ns < 0)
+        rs_note("The nodes' clocks were not compared, so waits between nodes may be wrong.");
+    else if (page->profile->nodes.count > 1 && clock_error_ns)
+        rs_note("The nodes' clocks agree within %s.", rs_time(clock_error_ns).text);
+}
+
+void rs_print_waits(const struct rs_page *page)
+{
+    const struct rs_analysis *analysis = page->analysis;
+    const struct rs_wait_states *waits = &analysis->waits;
+
+    if (!waits->traced) {
+        rs_heading("Waiting");
+        rs_note("Not known: no trace was %s.", page->profile->traces.count ? "read" : "recorded");
+        return;
+    }
+    rs_heading("Waiting: %s of the %stime in MPI",
+               rs_percent(rs_total_wait(waits->ns) / (analysis->call_ns * waits->coverage)).text,
+               waits->coverage < 1 ? "traced " : "");
+    rs_paragraph(RS_PLAIN, 2, 2,
+                 "Late senders %s, late receivers %s, collectives %s; sums over ranks.",
+                 rs_time(waits->ns[RS_WAIT_LATE_SENDER]).text,
+                 rs_time(waits->ns[RS_WAIT_LATE_RECEIVER]).text,
+                 rs_time(waits->ns[RS_WAIT_COLLECTIVE]).text);
+    print_waiting_sites(page);
+    print_trace_limits(page);
+}
+
+void rs_print_sizes(const struct rs_page *page)
+{
+    const struct rs_analysis *analysis = page->analysis;
+    struct rs_grid grid = {0};
+    double total = 0, below = 0;
+
+    rs_heading("Message sizes");
+    rs_paragraph(RS_PLAIN, 2, 2, "Point to point: %s message%s, %s.",
+                 rs_number(analysis->messages).text, rs_plural(analysis->messages),
+                 rs_bytes(analysis->message_bytes).text);
+    for (int size = 0; size < RS_SIZE_CLASSES; size++)
+        total += analysis->sizes[size];
+    if (!total)
+        return;
+    rs_grid_columns(&grid, "From|Messages and transfers|Share|Cumulative");
+    for (int size = 0; size < RS_SIZE_CLASSES; size++)
+        if (analysis->sizes[size]) {
+            below += analysis->sizes[size];
+            rs_cell_of(&grid, rs_bytes(rs_smallest_size(size)));
+            rs_cell_of(&grid, rs_number(analysis->sizes[size]));
+            rs_cell_of(&grid, rs_percent(analysis->sizes[size] / total));
+            rs_cell_of(&grid, rs_percent(below / total));
+        }
+    rs_grid_print(&grid);
+}
+
+void rs_print_regions(const struct rs_page *page)
+{
+    enum { DEEPEST_INDENT = 8 };
+    const struct rs_analysis *analysis = page->analysis;
+    struct rs_grid grid = {.keys = 1};
+
+    if (analysis->regions.count || page->asked)
+        rs_heading("Regions");
+    if (!analysis->regions.count) {
+        if (page->asked)
+            rs_note("The program marked none.");
+        return;
+    }
+    rs_grid_columns(&grid, "~Region|Run|Calls|Mean|Most|Rank|In MPI");
+    for (size_t event = 0; page->asked && event < page->profile->events.count; event++)
+        if (analysis->totals->counts[event].rows)
+            rs_grid_column(&grid, RS_RIGHT, page->profile->events.items[event].name);
+    for (size_t i = 0; i < RS_MIN(analysis->regions.count, page->top); i++) {
+        const struct rs_region *region = &analysis->regions.items[i];
+        rs_cell(&grid, "%*s%s", 2 * RS_MIN(region->depth, DEEPEST_INDENT), "", region->name);
+        rs_cell_of(&grid, rs_percent(rs_share_of_run(analysis, region->time.sum)));
+        rs_cell_of(&grid, rs_number(region->count));
+        rs_cell_of(&grid, rs_time(region->time.mean));
+        rs_cell_of(&grid, rs_time(region->time.max));
+        rs_cell(&grid, "%d", region->time.max_rank);
+        rs_cell_of(&grid, rs_percent(region->mpi_ns / region->total_ns));
+        for (size_t event = 0; page->asked && event < page->profile->events.count; event++)
+            if (analysis->totals->counts[event].rows)
+                rs_cell(&grid, "%s%s",
+                        region->counts && analysis->totals->counts[event].estimate ? "~" : "",
+                        rs_quantity(region->counts ? region->counts[event] : NAN,
+                                    page->profile->events.items[event].unit)
+                            .text);
+    }
+    rs_grid_print(&grid);
+    rs_print_rest(page, analysis->regions.count);
+}

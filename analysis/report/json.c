@@ -1,0 +1,346 @@
+/* Turns an analysis into JSON. What is not known is null, never 0. */
+#include "analysis/report/json.h"
+
+#include <math.h>
+
+enum { JSON_VERSION = 1 };
+
+static json_t *number(double value)
+{
+    return rs_json_number(value);
+}
+
+/* A value that only a trace can give. */
+static json_t *traced(const struct rs_analysis *analysis, double value)
+{
+    return number(analysis->waits.traced ? value : NAN);
+}
+
+static json_t *spread_json(const struct rs_spread *spread)
+{
+    if (!spread->ranks)
+        return json_null();
+    return RS_JSON("{si so so so so so si si}", "ranks", spread->ranks, "sum", number(spread->sum),
+                   "mean", number(spread->mean), "stddev", number(rs_spread_stddev(spread)), "min",
+                   number(spread->min), "max", number(spread->max), "min_rank", spread->min_rank,
+                   "max_rank", spread->max_rank);
+}
+
+static json_t *ranks_json(const int32_t *ranks, size_t count)
+{
+    json_t *array = RS_JSON("[]");
+
+    for (size_t i = 0; i < count; i++)
+        rs_json_append(array, json_integer(ranks[i]));
+    return array;
+}
+
+static json_t *peers_json(const struct rs_peers *peers)
+{
+    return RS_JSON("{si so}", "count", peers->count, "first",
+                   ranks_json(peers->ranks, RS_MIN(peers->count, RS_PEERS_KEPT)));
+}
+
+json_t *rs_job_json(const struct rs_analysis *analysis)
+{
+    const struct rs_profile *profile = analysis->profile;
+
+    return RS_JSON("{ss ss ss ss ss sb si so so so so so so}", "id", profile->job, "program",
+                   profile->program, "command", profile->command, "mpi_library",
+                   profile->mpi_library, "started", profile->started, "complete", profile->complete,
+                   "ranks", profile->size, "missing_ranks", peers_json(&analysis->stalls.missing),
+                   "nodes", number(profile->nodes.count), "run_ns", number(analysis->run_ns),
+                   "mpi_ns", spread_json(&analysis->mpi), "useful_ns",
+                   spread_json(&analysis->useful), "max_rss_bytes", spread_json(&analysis->memory));
+}
+
+json_t *rs_efficiency_json(const struct rs_analysis *analysis)
+{
+    return RS_JSON("{so so so}", "parallel", number(analysis->parallel), "load_balance",
+                   number(analysis->load_balance), "communication",
+                   number(analysis->communication));
+}
+
+json_t *rs_place_json(const struct rs_analysis *analysis, const struct rs_site *site)
+{
+    if (!site)
+        return json_null();
+
+    const struct rs_site_row *row = &analysis->profile->sites.items[site->row];
+    return RS_JSON("{si ss ss ss ss ss so}", "row", site->row, "function", site->function, "place",
+                   site->place, "module", row->module, "symbol", row->symbol, "file", row->file,
+                   "line", rs_json_known(row->line > 0 ? row->line : -1));
+}
+
+static json_t *waits_json(const struct rs_analysis *analysis, const double ns[RS_WAIT_KINDS])
+{
+    return RS_JSON("{so so so}", "late_sender_ns", traced(analysis, ns[RS_WAIT_LATE_SENDER]),
+                   "late_receiver_ns", traced(analysis, ns[RS_WAIT_LATE_RECEIVER]),
+                   "collective_wait_ns", traced(analysis, ns[RS_WAIT_COLLECTIVE]));
+}
+
+static json_t *merged(json_t *object, json_t *more)
+{
+    return rs_need(json_object_update_new(object, more) ? NULL : object);
+}
+
+static json_t *wait_states_json(const struct rs_analysis *analysis)
+{
+    const struct rs_wait_states *waits = &analysis->waits;
+
+    return merged(waits_json(analysis, waits->ns),
+                  RS_JSON("{so so so so so so}", "late_broadcast_ns",
+                          traced(analysis, waits->late_broadcast_ns), "early_reduce_ns",
+                          traced(analysis, waits->early_reduce_ns), "coverage",
+                          number(waits->traced ? waits->coverage : 0), "matched_messages",
+                          traced(analysis, waits->matched), "unmatched_ends",
+                          traced(analysis, waits->unmatched), "reversed_messages",
+                          traced(analysis, waits->reversed)));
+}
+
+static json_t *findings_json(const struct rs_analysis *analysis)
+{
+    json_t *array = RS_JSON("[]");
+
+    RS_EACH(finding, analysis->findings)
+        rs_json_append(array,
+                       RS_JSON("{ss ss ss ss so so so sb ss?}", "code", finding->check->code,
+                               "title", finding->check->title, "message", finding->message,
+                               "advice", finding->advice, "rank", rs_json_known(finding->rank),
+                               "site", rs_place_json(analysis, finding->site), "stake_ns",
+                               number(rint(finding->stake_ns)), "estimate", finding->estimate,
+                               "follows", finding->follows ? finding->follows->code : NULL));
+    return array;
+}
+
+static json_t *site_json(const struct rs_analysis *analysis, const struct rs_site *site)
+{
+    json_t *totals =
+        RS_JSON("{ss so so so so so so so}", "kind", analysis->profile->sites.items[site->row].kind,
+                "count", number(site->count), "fruitless", number(site->fruitless), "bytes_sent",
+                number(site->bytes_sent), "bytes_received", number(site->bytes_received), "time_ns",
+                spread_json(&site->time), "compute_before_ns", number(site->compute_ns),
+                "traced_ns", traced(analysis, site->traced_ns));
+    json_t *culprit = site->culprit < 0 ? json_null()
+                                        : RS_JSON("{si so so}", "rank", site->culprit, "ns",
+                                                  number(site->culprit_ns), "site",
+                                                  rs_place_json(analysis, site->cause));
+    json_t *object =
+        merged(merged(rs_place_json(analysis, site), totals), waits_json(analysis, site->wait_ns));
+
+    rs_json_set(object, "caused_by", culprit);
+    return object;
+}
+
+static json_t *sites_json(const struct rs_analysis *analysis)
+{
+    json_t *array = RS_JSON("[]");
+
+    RS_EACH(site, analysis->sites)
+        if (site->count)
+            rs_json_append(array, site_json(analysis, site));
+    return array;
+}
+
+static json_t *rank_times_json(const struct rs_analysis *analysis)
+{
+    json_t *array = RS_JSON("[]");
+
+    RS_EACH(row, analysis->profile->ranks) {
+        const struct rs_rank *rank = rs_analysis_rank(analysis, row->rank);
+        rs_json_append(array,
+                       RS_JSON("{si ss so so so so so}", "rank", row->rank, "host",
+                               rs_profile_host(analysis->profile, row->rank), "wall_ns",
+                               number(row->wall_ns), "mpi_ns", number(row->mpi_ns), "useful_ns",
+                               number(rank->useful_ns), "wait_ns", traced(analysis, rank->wait_ns),
+                               "caused_wait_ns", traced(analysis, rank->caused_ns)));
+    }
+    return array;
+}
+
+static json_t *count_json(const struct rs_event_row *event, const struct rs_count *count)
+{
+    double whole = count->rows ? 1 : NAN, split = event->per_package ? NAN : whole;
+
+    return RS_JSON("{ss so so so so sb}", "name", event->name, "total",
+                   number(whole * count->parts[RS_PART_TOTAL]), "in_compute",
+                   number(split * count->parts[RS_PART_COMPUTE]), "in_mpi",
+                   number(split * count->parts[RS_PART_MPI]), "mixed",
+                   number(split * count->parts[RS_PART_MIXED]), "estimate", count->estimate);
+}
+
+static json_t *counters_json(const struct rs_analysis *analysis)
+{
+    json_t *array = RS_JSON("[]");
+
+    for (size_t i = 0; i < analysis->profile->events.count; i++) {
+        const struct rs_event_row *event = &analysis->profile->events.items[i];
+        const struct rs_count *count = &analysis->totals->counts[i];
+        rs_json_append(array, merged(count_json(event, count),
+                                     RS_JSON("{ss sb ss sb so}", "unit", event->unit, "counted",
+                                             count->rows > 0, "reason", event->reason,
+                                             "per_package", event->per_package, "spread",
+                                             spread_json(&analysis->counter_spread[i]))));
+    }
+    return array;
+}
+
+static json_t *metrics_json(const struct rs_profile *profile, const struct rs_unit *unit)
+{
+    static const char *const parts[] = {"total", "in_compute", "in_mpi"};
+    json_t *array = RS_JSON("[]");
+
+    for (const struct rs_metric *metric = rs_metrics; metric->name; metric++) {
+        if (isnan(rs_metric_of(profile, metric, unit, RS_PART_TOTAL).value))
+            continue;
+
+        json_t *estimates = RS_JSON("[]");
+        json_t *object = RS_JSON("{ss ss ss}", "name", metric->name, "title", metric->title, "unit",
+                                 metric->unit);
+        for (size_t part = 0; part < RS_COUNT(parts); part++) {
+            struct rs_metric_value result = rs_metric_of(profile, metric, unit, part);
+            rs_json_set(object, parts[part], number(result.value));
+            if (result.estimate)
+                rs_json_append(estimates, json_string(parts[part]));
+        }
+        rs_json_set(object, "estimates", estimates);
+        rs_json_append(array, object);
+    }
+    return array;
+}
+
+static json_t *regions_json(const struct rs_analysis *analysis)
+{
+    json_t *array = RS_JSON("[]");
+
+    RS_EACH(region, analysis->regions) {
+        json_t *counters = RS_JSON("{}");
+        for (size_t event = 0; region->counts && event < analysis->profile->events.count; event++)
+            rs_json_set(counters, analysis->profile->events.items[event].name,
+                        number(region->counts[event]));
+        rs_json_append(array, RS_JSON("{ss so si so so so so so}", "name", region->name, "parent",
+                                      rs_json_known(region->parent), "depth", region->depth,
+                                      "count", number(region->count), "total_ns",
+                                      number(region->total_ns), "mpi_ns", number(region->mpi_ns),
+                                      "time_ns", spread_json(&region->time), "counters", counters));
+    }
+    return array;
+}
+
+static json_t *sizes_json(const struct rs_analysis *analysis)
+{
+    json_t *array = RS_JSON("[]");
+
+    for (int size = 0; size < RS_SIZE_CLASSES; size++)
+        if (analysis->sizes[size])
+            rs_json_append(array, RS_JSON("{so so}", "min_bytes", number(rs_smallest_size(size)),
+                                          "count", number(analysis->sizes[size])));
+    return array;
+}
+
+static json_t *stalled_json(const struct rs_analysis *analysis)
+{
+    const struct rs_stalls *stalls = &analysis->stalls;
+    json_t *threads = RS_JSON("[]");
+
+    RS_EACH(stall, stalls->all)
+        rs_json_append(
+            threads,
+            RS_JSON(
+                "{si si sb so so so so sb}", "rank", stall->rank, "thread", stall->thread, "in_mpi",
+                stall->in_mpi, "site",
+                rs_place_json(analysis, stall->site < 0 ? NULL : analysis->site_of[stall->site]),
+                "waited_ns", rs_json_known(stall->waited_ns), "tag", rs_json_known(stall->tag),
+                "waits_for", peers_json(&stall->waits_for), "any_source", stall->any_source));
+    return RS_JSON("{so so so}", "threads", threads, "cycle",
+                   ranks_json(stalls->cycle.items, stalls->cycle.count), "holder",
+                   rs_json_known(stalls->holder));
+}
+
+static json_t *diagnostics_json(const struct rs_analysis *analysis)
+{
+    json_t *array = RS_JSON("[]");
+
+    RS_EACH(note, analysis->diagnostics)
+        rs_json_append(array,
+                       RS_JSON("{ss ss so so}", "code", note->code, "message", note->message,
+                               "rank", rs_json_known(note->rank), "count", number(note->count)));
+    return array;
+}
+
+json_t *rs_report_json(const struct rs_analysis *analysis)
+{
+    json_t *report = RS_JSON("{si ss}", "version", JSON_VERSION, "verdict", analysis->verdict);
+
+    rs_json_set(report, "job", rs_job_json(analysis));
+    rs_json_set(report, "efficiency", rs_efficiency_json(analysis));
+    rs_json_set(report, "wait_states", wait_states_json(analysis));
+    rs_json_set(report, "findings", findings_json(analysis));
+    rs_json_set(report, "sites", sites_json(analysis));
+    rs_json_set(report, "counters", counters_json(analysis));
+    rs_json_set(report, "metrics", metrics_json(analysis->profile, analysis->totals));
+    rs_json_set(report, "regions", regions_json(analysis));
+    rs_json_set(report, "messages",
+                RS_JSON("{so so}", "count", number(analysis->messages), "bytes",
+                        number(analysis->message_bytes)));
+    rs_json_set(report, "message_sizes", sizes_json(analysis));
+    rs_json_set(report, "stalled", stalled_json(analysis));
+    rs_json_set(report, "diagnostics", diagnostics_json(analysis));
+    rs_json_set(report, "ranks", rank_times_json(analysis));
+    return report;
+}
+
+static json_t *threads_json(const struct rs_profile *profile)
+{
+    json_t *array = RS_JSON("[]");
+
+    RS_EACH(thread, profile->threads)
+        rs_json_append(
+            array,
+            RS_JSON("{si si ss sb ss so so so so so so so so}", "rank", thread->rank, "thread",
+                    thread->thread, "name", thread->name, "of_mpi", thread->role == RS_ROLE_MPI,
+                    "cpuset", thread->cpuset, "pu", rs_json_known(thread->pu), "core",
+                    rs_json_known(thread->core), "numa", rs_json_known(thread->numa), "package",
+                    rs_json_known(thread->package), "wall_ns", rs_json_known(thread->wall_ns),
+                    "cpu_ns", rs_json_known(thread->cpu_ns), "runqueue_ns",
+                    rs_json_known(thread->runqueue_ns), "mpi_ns", rs_json_known(thread->mpi_ns)));
+    return array;
+}
+
+static json_t *rollup_json(const struct rs_profile *profile, enum rs_level level)
+{
+    struct rs_rollup rollup = rs_roll_up(profile, level);
+    json_t *array = RS_JSON("[]");
+
+    RS_EACH(each, rollup.units) {
+        const struct rs_unit *unit = *each;
+        json_t *counters = RS_JSON("[]");
+        json_t *object = rs_level_is_of_ranks(level)
+                             ? RS_JSON("{si}", "rank", unit->owner)
+                             : RS_JSON("{ss}", "host", profile->nodes.items[unit->owner].host);
+        if (level < RS_LEVEL_RANK)
+            rs_json_set(object, rs_level_names[level], rs_json_known(unit->number));
+        for (size_t event = 0; event < profile->events.count; event++)
+            if (unit->counts[event].rows)
+                rs_json_append(counters,
+                               count_json(&profile->events.items[event], &unit->counts[event]));
+        rs_json_set(object, "counters", counters);
+        rs_json_set(object, "metrics", metrics_json(profile, unit));
+        rs_json_append(array, object);
+    }
+    rs_rollup_free(&rollup);
+    return array;
+}
+
+void rs_report_json_extend(json_t *report, const struct rs_analysis *analysis,
+                           const struct rs_request *request)
+{
+    if (request->sections & 1U << RS_SECTION_THREADS)
+        rs_json_set(report, "threads", threads_json(analysis->profile));
+    if (request->levels)
+        rs_json_set(report, "by", json_object());
+    for (int level = 0; level < RS_LEVELS; level++)
+        if (request->levels & 1U << level)
+            rs_json_set(json_object_get(report, "by"), rs_level_names[level],
+                        rollup_json(analysis->profile, level));
+}

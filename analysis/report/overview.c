@@ -1,0 +1,168 @@
+/* The first screen of the text report, and the order of what follows it. */
+#include "analysis/report/report.h"
+#include "analysis/terminal.h"
+#include "analysis/units.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+
+enum { BAR_WIDTH = 20, LONGEST_COMMAND = 240 };
+
+void rs_print_rest(const struct rs_page *page, size_t rows)
+{
+    if (rows > page->top)
+        rs_note("%zu more; --top all shows them.", rows - page->top);
+}
+
+static void print_job(const struct rs_page *page)
+{
+    const struct rs_profile *profile = page->profile;
+    const char *command = *profile->command ? profile->command : profile->program;
+    size_t threads = 0;
+
+    RS_EACH(thread, profile->threads)
+        threads += thread->role == RS_ROLE_APPLICATION;
+    rs_paragraph(RS_BOLD, 0, 2, "%.*s%s", LONGEST_COMMAND, command,
+                 strlen(command) > LONGEST_COMMAND ? "..." : "");
+    rs_paragraph(RS_FAINT, 0, 2, "%s on %d rank%s, %zu thread%s, %zu node%s; %.*s; %s",
+                 rs_time(page->analysis->run_ns).text, profile->size, rs_plural(profile->size),
+                 threads, rs_plural(threads), profile->nodes.count, rs_plural(profile->nodes.count),
+                 (int)strcspn(profile->mpi_library, ",\n"), profile->mpi_library, profile->started);
+}
+
+static void print_findings(const struct rs_page *page)
+{
+    const struct rs_analysis *analysis = page->analysis;
+    int number = 0;
+
+    if (analysis->findings.count)
+        rs_heading("Findings");
+    RS_EACH(finding, analysis->findings) {
+        const char *title = finding->check->title;
+        char *stake =
+            isnan(finding->stake_ns)
+                ? rs_format("a profile cannot tell the cost")
+                : rs_format("%s%s at stake, %s of the run", finding->estimate ? "about " : "",
+                            rs_time(finding->stake_ns).text,
+                            rs_percent(finding->stake_ns / analysis->run_ns).text);
+        rs_paragraph(finding->follows || isnan(finding->stake_ns) ? RS_BOLD : RS_BAD, 2, 5,
+                     "%d. %c%s: %s", ++number, toupper(*title), title + 1, stake);
+        rs_paragraph(RS_PLAIN, 5, 5, "%s", finding->message);
+        if (finding->follows)
+            rs_paragraph(RS_FAINT, 5, 5, "Probably a result of %s.", finding->follows->title);
+        else
+            rs_paragraph(RS_PLAIN, 5, 5, "Next: %s", finding->advice);
+        free(stake);
+    }
+}
+
+static void add_efficiency(struct rs_grid *grid, const char *name, double value,
+                           const char *meaning)
+{
+    char bar[BAR_WIDTH + 1] = "";
+
+    for (int i = 0; !isnan(value) && i < BAR_WIDTH; i++)
+        bar[i] = i + 0.5 < value * BAR_WIDTH ? '#' : '.';
+    rs_cell(grid, "%s", name);
+    rs_cell_of(grid, rs_percent(value));
+    rs_cell(grid, "%s", bar);
+    rs_cell(grid, "%s", meaning);
+}
+
+static void add_spread(struct rs_grid *grid, const char *name, const struct rs_spread *spread,
+                       const char *unit)
+{
+    if (!spread->ranks)
+        return;
+    rs_cell(grid, "%s", name);
+    rs_cell_of(grid, rs_quantity(spread->mean, unit));
+    rs_cell_of(grid, rs_quantity(spread->min, unit));
+    rs_cell(grid, "%d", spread->min_rank);
+    rs_cell_of(grid, rs_quantity(spread->max, unit));
+    rs_cell(grid, "%d", spread->max_rank);
+}
+
+static void print_efficiency(const struct rs_page *page)
+{
+    const struct rs_analysis *analysis = page->analysis;
+    struct rs_grid efficiencies = {.keys = 1}, spreads = {.keys = 1};
+
+    rs_heading("Efficiency");
+    rs_grid_columns(&efficiencies, "<||<|<Of the time outside MPI");
+    add_efficiency(&efficiencies, "Parallel", analysis->parallel, "mean / run time");
+    add_efficiency(&efficiencies, "  Load balance", analysis->load_balance, "mean / longest");
+    add_efficiency(&efficiencies, "  Communication", analysis->communication, "longest / run time");
+    rs_grid_print(&efficiencies);
+
+    putchar('\n');
+    rs_grid_columns(&spreads, "<Per rank|Mean|Least|Rank|Most|Rank");
+    add_spread(&spreads, "Time in MPI", &analysis->mpi, "ns");
+    add_spread(&spreads, "Time outside MPI", &analysis->useful, "ns");
+    add_spread(&spreads, "Peak memory", &analysis->memory, "bytes");
+    rs_grid_print(&spreads);
+}
+
+static void print_notes(const struct rs_page *page)
+{
+    const struct rs_analysis *analysis = page->analysis;
+    size_t shown = RS_MIN(analysis->diagnostics.count, page->top);
+
+    if (shown || page->asked)
+        rs_heading("Notes from the recording");
+    if (!shown && page->asked)
+        rs_note("Nothing was dropped, cut or degraded.");
+    for (size_t i = 0; i < shown; i++) {
+        const struct rs_diagnostic *note = &analysis->diagnostics.items[i];
+        if (note->rank < 0)
+            rs_paragraph(RS_PLAIN, 2, 4, "%s", note->message);
+        else if (note->count == 1)
+            rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld: %s", (long long)note->rank, note->message);
+        else
+            rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld and %lld more: %s", (long long)note->rank,
+                         (long long)note->count - 1, note->message);
+    }
+    rs_print_rest(page, analysis->diagnostics.count);
+}
+
+static void (*const sections[RS_SECTIONS])(const struct rs_page *page) = {
+    [RS_SECTION_SITES] = rs_print_sites,       [RS_SECTION_WAITS] = rs_print_waits,
+    [RS_SECTION_REGIONS] = rs_print_regions,   [RS_SECTION_SIZES] = rs_print_sizes,
+    [RS_SECTION_COUNTERS] = rs_print_counters, [RS_SECTION_RANKS] = rs_print_ranks,
+    [RS_SECTION_THREADS] = rs_print_threads,   [RS_SECTION_STALLS] = rs_print_stalls,
+    [RS_SECTION_NOTES] = print_notes,
+};
+
+static void print_summary(const struct rs_page *page)
+{
+    putchar('\n');
+    rs_paragraph(page->profile->complete ? RS_BOLD : RS_BAD, 0, 0, "%s", page->analysis->verdict);
+    if (!page->asked)
+        rs_print_stalls(page);
+    print_findings(page);
+    print_efficiency(page);
+}
+
+void rs_report_print(const struct rs_analysis *analysis, const struct rs_request *request)
+{
+    struct rs_page page = {analysis, analysis->profile, request->top,
+                           .asked = request->sections || request->levels};
+    unsigned overview =
+        ~(1U << RS_SECTION_SIZES | 1U << RS_SECTION_RANKS | 1U << RS_SECTION_STALLS);
+    unsigned wanted = page.asked ? request->sections : overview;
+
+    rs_terminal_start();
+    print_job(&page);
+    if (!page.asked || wanted == ~0U)
+        print_summary(&page);
+    for (int section = 0; section < RS_SECTIONS; section++)
+        if (wanted & 1U << section)
+            sections[section](&page);
+    for (int level = 0; level < RS_LEVELS; level++)
+        if (request->levels & 1U << level)
+            rs_print_rollup(&page, level);
+    if (!page.asked) {
+        putchar('\n');
+        rs_paragraph(RS_FAINT, 0, 0, "More: --show all, --by rank, --html OUT, --json, --help");
+    }
+}

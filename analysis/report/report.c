@@ -1,0 +1,147 @@
+/* The command line of `rankscope report`. */
+#include "analysis/report/report.h"
+
+#include "analysis/report/json.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+static const char help[] =
+    "Usage: rankscope report [OPTION...] FILE\n\n"
+    "Says where the time of a profiled job went, and what to do about it.\n\n"
+    "  --show SECTION,...  only these, in detail: sites, waits, regions, sizes,\n"
+    "                      counters, ranks, threads, stalls, notes; or all\n"
+    "  --by LEVEL,...      counters and metrics by thread, core, numa, package, rank\n"
+    "                      or node\n"
+    "  --top N             rows per table, or all (8 in the overview, otherwise 40)\n"
+    "  --trace-calls N     analyse at most N traced calls (16000000), or all; each\n"
+    "                      takes about 35 bytes, and 0 skips the trace\n"
+    "  --json              print JSON instead of text\n"
+    "  --html OUT          write a self-contained page instead of text\n"
+    "  -h, --help          print this help\n";
+
+enum { OVERVIEW_ROWS = 8, DETAIL_ROWS = 40 };
+enum { SHOW = 256, BY, TOP, TRACE_CALLS, JSON, HTML };
+
+static const struct option options[] = {
+    {"show", required_argument, NULL, SHOW}, {"by", required_argument, NULL, BY},
+    {"top", required_argument, NULL, TOP},   {"trace-calls", required_argument, NULL, TRACE_CALLS},
+    {"json", no_argument, NULL, JSON},       {"html", required_argument, NULL, HTML},
+    {"help", no_argument, NULL, 'h'},        {0},
+};
+
+static const char *const section_names[] = {"sites",    "waits", "regions", "sizes",
+                                            "counters", "ranks", "threads", "stalls",
+                                            "notes",    "all",   NULL};
+
+struct arguments {
+    struct rs_request request;
+    int64_t trace_calls;
+    const char *path, *html;
+    bool json, help;
+};
+
+/* A bit for each word of a list with commas or spaces. */
+static unsigned parse_set(const char *command, const char *what, char *list,
+                          const char *const words[])
+{
+    unsigned set = 0;
+
+    for (char *word; (word = strsep(&list, ", "));)
+        if (*word)
+            set |= 1U << rs_choose(command, what, word, words);
+    if (!set)
+        rs_fail_usage(command, "no %s is named", what);
+    return set;
+}
+
+static int64_t parse_count(const char *command, const char *option, const char *text, int least)
+{
+    char *end;
+    int64_t count = strtoll(text, &end, 10);
+
+    if (!strcasecmp(text, "all"))
+        return INT64_MAX;
+    if (end == text || end[strspn(end, " ")] || count < least)
+        rs_fail_usage(command, "--%s takes a whole number from %d, or all; not \"%s\"", option,
+                      least, text);
+    return count;
+}
+
+static struct arguments parse(int argc, char **argv)
+{
+    struct arguments parsed = {.trace_calls = RS_DEFAULT_TRACE_CALLS};
+    struct rs_request *request = &parsed.request;
+
+    for (int option; (option = rs_next_option(argc, argv, "h", options)) != -1;)
+        switch (option) {
+        case SHOW:
+            request->sections |= parse_set(argv[0], "section", optarg, section_names);
+            break;
+        case BY:
+            request->levels |= parse_set(argv[0], "level", optarg, rs_level_names);
+            break;
+        case TOP:
+            request->top = parse_count(argv[0], "top", optarg, 1);
+            break;
+        case TRACE_CALLS:
+            parsed.trace_calls = parse_count(argv[0], "trace-calls", optarg, 0);
+            break;
+        case JSON:
+            parsed.json = true;
+            break;
+        case HTML:
+            parsed.html = optarg;
+            break;
+        default:
+            return (struct arguments){.help = true};
+        }
+
+    if (optind == argc)
+        rs_fail_usage(argv[0],
+                      parsed.html ? "--html takes the page to write, and then a profile must follow"
+                                  : "no profile is named");
+    parsed.path = argv[optind];
+    /* A pattern for the profile matches its shards too. */
+    for (int i = optind + 1; i < argc; i++)
+        if (strstr(parsed.path, ".shard-"))
+            parsed.path = argv[i];
+        else if (!strstr(argv[i], ".shard-"))
+            rs_fail_usage(argv[0],
+                          "one profile at a time, but both %s and %s are named (`rankscope diff` "
+                          "compares two)",
+                          parsed.path, argv[i]);
+
+    if (request->sections & 1U << RS_SECTIONS)
+        request->sections = ~0U;
+    if (!request->top)
+        request->top = request->sections || request->levels ? DETAIL_ROWS : OVERVIEW_ROWS;
+    return parsed;
+}
+
+int rs_command_report(int argc, char **argv)
+{
+    struct arguments arguments = parse(argc, argv);
+    int status = RS_EXIT_OK;
+
+    if (arguments.help) {
+        fputs(help, stdout);
+        return status;
+    }
+
+    struct rs_profile *profile = rs_profile_open(arguments.path);
+    struct rs_analysis *analysis = rs_analyse(profile, arguments.trace_calls);
+    if (arguments.json || arguments.html) {
+        json_t *report = rs_report_json(analysis);
+        if (arguments.json) {
+            rs_report_json_extend(report, analysis, &arguments.request);
+            rs_json_print(report);
+        }
+        json_decref(report);
+    } else {
+        rs_report_print(analysis, &arguments.request);
+    }
+    rs_analysis_free(analysis);
+    rs_profile_close(profile);
+    return status;
+}

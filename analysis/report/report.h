@@ -1,0 +1,53 @@
+/* `rankscope report`: where the time went, and what to do about it. */
+#ifndef RS_REPORT_H
+#define RS_REPORT_H
+
+#include "analysis/measure/analysis.h"
+
+int rs_command_report(int argc, char **argv);
+
+/* The sections that can be asked for by name. */
+enum rs_section {
+    RS_SECTION_SITES,
+    RS_SECTION_WAITS,
+    RS_SECTION_REGIONS,
+    RS_SECTION_SIZES,
+    RS_SECTION_COUNTERS,
+    RS_SECTION_RANKS,
+    RS_SECTION_THREADS,
+    RS_SECTION_STALLS,
+    RS_SECTION_NOTES,
+    RS_SECTIONS
+};
+
+/* With neither sections nor levels, the request is for the overview. */
+struct rs_request {
+    unsigned sections; /* a bit for each enum rs_section */
+    unsigned levels;   /* a bit for each enum rs_level to roll the counters up by */
+    size_t top;        /* the most rows in a table */
+};
+
+void rs_report_print(const struct rs_analysis *analysis, const struct rs_request *request);
+
+/* The parts of rs_report_print. Those that have nothing to say print nothing, unless `asked`. */
+struct rs_page {
+    const struct rs_analysis *analysis;
+    const struct rs_profile *profile;
+    size_t top;
+    bool asked;
+};
+
+void rs_print_sites(const struct rs_page *page);
+void rs_print_waits(const struct rs_page *page);
+void rs_print_regions(const struct rs_page *page);
+void rs_print_sizes(const struct rs_page *page);
+void rs_print_counters(const struct rs_page *page);
+void rs_print_rollup(const struct rs_page *page, enum rs_level level);
+void rs_print_ranks(const struct rs_page *page);
+void rs_print_threads(const struct rs_page *page);
+void rs_print_stalls(const struct rs_page *page);
+
+/* Says how many of a table's `rows` were left out, if any. */
+void rs_print_rest(const struct rs_page *page, size_t rows);
+
+#endif
