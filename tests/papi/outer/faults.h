@@ -4,19 +4,21 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-/* Not instrumented, since a sanitizer's shadow memory would fault as well. */
+/* Out of the sanitizers' sight, since their shadow memory would fault as well. */
 __attribute__((no_sanitize("address", "thread"))) static inline void cause_faults(size_t count)
 {
     size_t page = sysconf(_SC_PAGESIZE), bytes = count * page;
-    char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = (char *)syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
     if (pages == MAP_FAILED)
         abort();
     madvise(pages, bytes, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < count; i++)
         ((volatile char *)pages)[i * page] = 1;
-    munmap(pages, bytes);
+    syscall(SYS_munmap, pages, bytes);
 }
 
 #endif
