@@ -97,7 +97,7 @@ static struct rs_source resolve(struct conversion *conversion, const struct rs_s
     if (!rs_map_get(&conversion->module_numbers, key)) {
         struct rs_module *opened = open_module(conversion, site);
         *RS_APPEND(conversion->modules) = opened;
-        check(conversion, rs_map_put(&conversion->module_numbers, key, conversion->modules.count));
+        rs_put(&conversion->module_numbers, key, conversion->modules.count);
     }
 
     struct rs_module *module =

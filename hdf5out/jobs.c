@@ -32,14 +32,15 @@ static char *directory_of(const char *path)
 
 static struct rs_job *job_called(struct rs_jobs *jobs, const char *id)
 {
-    uint64_t key = rs_hash_text(0, id);
+    uint64_t key = rs_hash_text(0, id), number = rs_map_get(&jobs->numbers, key);
 
-    if (!rs_map_get(&jobs->numbers, key)) {
-        RS_APPEND(jobs->list)->id = rs_format("%s", id);
-        if (rs_map_put(&jobs->numbers, key, jobs->list.count) < 0)
-            rs_fail("out of memory");
-    }
-    return &jobs->list.items[rs_map_get(&jobs->numbers, key) - 1];
+    if (number)
+        return &jobs->list.items[number - 1];
+
+    struct rs_job *job = RS_APPEND(jobs->list);
+    job->id = rs_format("%s", id);
+    rs_put(&jobs->numbers, key, jobs->list.count);
+    return job;
 }
 
 static bool is_new(struct rs_jobs *jobs, const char *path)
@@ -48,8 +49,7 @@ static bool is_new(struct rs_jobs *jobs, const char *path)
 
     if (rs_map_get(&jobs->files, key))
         return false;
-    if (rs_map_put(&jobs->files, key, 1) < 0)
-        rs_fail("out of memory");
+    rs_put(&jobs->files, key, 1);
     return true;
 }
 

@@ -112,6 +112,16 @@ static char *convert_spools(const struct rs_job *job, const struct request *requ
     return name;
 }
 
+/* The job left the command that recovers it beside its output. */
+static void remove_hint(const struct rs_job *job, const char *output)
+{
+    char *hint = rs_format("%.*srankscope-%s.recover.txt", (int)(basename(output) - output), output,
+                           job->id);
+
+    unlink(hint);
+    free(hint);
+}
+
 static char *convert_job(const struct request *request)
 {
     struct rs_jobs jobs;
@@ -123,8 +133,8 @@ static char *convert_job(const struct request *request)
 
     if (job->live && request->by_user)
         rs_say("job %s is still running: this is a snapshot, and its spools stay", job->id);
-    else if (request->remove)
-        rs_job_remove(job, true);
+    else if (request->remove && rs_job_remove(job, true))
+        remove_hint(job, name);
     rs_jobs_free(&jobs);
     return name;
 }

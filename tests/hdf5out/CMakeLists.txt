@@ -1,1 +1,1 @@
-rs_python_test(convert symbols recover)
+rs_python_test(convert schema symbols recover)

@@ -145,6 +145,7 @@ def test_after_a_kill_in_finalize_the_same_command_finds_the_pack(
     place = output.parent if beside_output else directory
     write_pack(place / "rankscope-a1.pack", {}, id=b"a1", complete=1)
     write_pack(output.parent / "rankscope-b2.pack", {}, id=b"b2")
+    (output.parent / "rankscope-a1.recover.txt").touch()
 
     rankscope("recover", "--remove", "-o", output, directory)
     assert (attributes(output)["job"], attributes(output)["complete"]) == ("a1", 1)
