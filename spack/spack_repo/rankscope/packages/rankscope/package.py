@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# ruff: noqa: F403, F405, I001
+
+import json
+import os
+
+from spack_repo.builtin.build_systems.cmake import CMakePackage
+
+from spack.package import *
+
+
+class Rankscope(CMakePackage):
+    """An MPI-aware profiling runtime. An unmodified program leaves one HDF5 file with its hardware
+    counters per thread, its MPI calls per source line, its messages, placement and a trace."""
+
+    # The checkout that holds this recipe. `package_attributes` in packages.yaml can name another.
+    git = "file://" + os.path.realpath(os.path.join(__file__, *[os.pardir] * 6))
+
+    license("BSD-3-Clause")
+
+    version("main", branch="main")
+
+    variant("fortran", default=True, description="Test the profiling of Fortran programs")
+    variant("python", default=False, description="Install the Python reader")
+    variant("otf2", default=False, description="Export traces as OTF2")
+
+    requires("platform=linux", msg="Rankscope counts through Linux's perf_event")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("fortran", type="build", when="+fortran")
+    depends_on("cmake@3.20:", type="build")
+    depends_on("pkgconfig", type="build")
+    depends_on("python@3.9:", type="build")
+    depends_on("help2man", type="build")
+
+    depends_on("mpi")
+    depends_on("hdf5@1.10.7:")
+    depends_on("hwloc@2:")
+    depends_on("libpfm4")
+    depends_on("elfutils")
+    depends_on("libdeflate")
+    depends_on("jansson")
+    depends_on("otf2@3:", when="+otf2")
+
+    # The profiler and the MPI share a process, so they must share an hwloc.
+    conflicts("^openmpi+internal-hwloc", msg="the MPI must use the same hwloc as Rankscope")
+    conflicts("^mpich~hwloc", msg="the MPI must use the same hwloc as Rankscope")
+
+    with when("+python"):
+        extends("python")
+        depends_on("py-h5py@3.5:", type="run")
+        depends_on("py-pandas@1.3:", type="run")
+
+    with default_args(type="test"):
+        depends_on("cmocka")
+        depends_on("py-pytest")
+        depends_on("py-h5py@3.5:")
+        depends_on("py-pandas@1.3:")
+        depends_on("py-mpi4py")
+
+    sanity_check_is_file = ["bin/rankscope", "lib/librankscope.so"]
+
+    def cmake_args(self):
+        return [
+            self.define("RANKSCOPE_MPI_COMPILERS", self.spec["mpi"].mpicc),
+            self.define("Python3_EXECUTABLE", self.spec["python"].command.path),
+            self.define("RANKSCOPE_TESTS", self.run_tests),
+            self.define_from_variant("RANKSCOPE_FORTRAN", "fortran"),
+            self.define_from_variant("RANKSCOPE_PYTHON", "python"),
+            self.define_from_variant("RANKSCOPE_OTF2", "otf2"),
+        ]
+
+    def setup_run_environment(self, env):
+        env.set("RANKSCOPE_ROOT", self.prefix)
+
+    def test_profile(self):
+        """profile the example on two ranks and read its report"""
+        mpi = self.spec["mpi"].prefix.bin
+        rankscope = Executable(self.prefix.bin.rankscope)
+        example = self.prefix.share.rankscope.examples.join("heat.c")
+        Executable(mpi.mpicc)("-O2", "-g", "-o", "heat", example)
+
+        mpiexec = Executable(mpi.mpiexec)
+        mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT", "1")
+        mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+        mpiexec("-n", "2", rankscope.path, "run", "--output", "heat.h5", "./heat")
+
+        report = json.loads(rankscope("report", "--json", "heat.h5", output=str))
+        assert 0 < report["efficiency"]["parallel"] <= 1
+        reductions = [site for site in report["sites"] if site["function"] == "MPI_Allreduce"]
+        assert [site["count"] for site in reductions] == [200]
