@@ -67,13 +67,14 @@ static int take_stock(const struct rs_group *job, const struct rs_contribution *
                       double *trace_bytes)
 {
     static const struct rs_rank_row absent;
+    const char *output = mine->delivery->output;
     const struct rs_rank_row *rows = mine->profile.rows.of[RS_TABLE_RANKS].rows;
     const struct rs_rank_row *rank = rows ? rows : &absent;
     double sums[] = {(double)rank->wall_ns, (double)rank->mpi_ns,
                      (double)mine->profile.header.trace_bytes};
 
     state.plan.shard_size = mine->delivery->options->shard_size;
-    snprintf(state.plan.output, sizeof state.plan.output, "%s", mine->delivery->output);
+    snprintf(state.plan.output, sizeof state.plan.output, "%s", output ? output : "");
     state.tally.longest_ns = sums[0];
     int error = rs_broadcast(job->comm, &state.plan, sizeof state.plan);
     error |= rs_combine(job->comm, sums, RS_COUNT(sums), MPI_SUM);
@@ -81,7 +82,7 @@ static int take_stock(const struct rs_group *job, const struct rs_contribution *
     state.tally.wall_ns = sums[0];
     state.tally.mpi_ns = sums[1];
     *trace_bytes = sums[2];
-    return error;
+    return error || *state.plan.output ? error : -ENOMEM;
 }
 
 static int make_pack(MPI_Comm comm, MPI_Comm node, struct rs_contribution *mine)
@@ -121,7 +122,6 @@ static void remove_spool(const struct rs_delivery *delivery)
 void rs_deliver_start(const struct rs_delivery *delivery, MPI_Comm job, MPI_Comm node)
 {
     struct rs_contribution mine = {.delivery = delivery};
-    int saved_errno = errno;
 
     PMPI_Comm_rank(job, &state.rank);
     bool loaded = load(&mine);
@@ -133,7 +133,6 @@ void rs_deliver_start(const struct rs_delivery *delivery, MPI_Comm job, MPI_Comm
         remove_spool(delivery);
     rs_profile_free(&mine.profile);
     rs_catalog_free(&mine.catalog);
-    errno = saved_errno;
 }
 
 static void say_no_pack(const struct rs_delivery *delivery)
@@ -157,7 +156,9 @@ static void conclude(const struct rs_delivery *delivery)
 {
     const char *output = delivery->output;
 
-    if (state.error) {
+    if (!output) {
+        rs_say("out of memory; the spools stay for `rankscope recover`");
+    } else if (state.error) {
         say_no_pack(delivery);
     } else if (rs_helper_wait(&state.helper)) {
         rs_say_written(&state.tally, output, state.helper.answer, delivery->options->quiet);
@@ -169,13 +170,10 @@ static void conclude(const struct rs_delivery *delivery)
 
 bool rs_deliver_finish(const struct rs_delivery *delivery)
 {
-    int saved_errno = errno;
-
     if (!state.rank)
         conclude(delivery);
     /* A pack may have kept the directory until now. */
     if (state.delivered && delivery->spool_directory)
         rmdir(delivery->spool_directory);
-    errno = saved_errno;
     return state.delivered;
 }

@@ -1,6 +1,6 @@
 /*
  * From closed spools to the HDF5 file. Nothing here can fail the job: what goes wrong is said on
- * stderr, and the data stays where `rankscope recover` can use it.
+ * stderr, and the data stays where `rankscope recover` can use it. The caller guards errno.
  */
 #ifndef RS_DELIVER_H
 #define RS_DELIVER_H

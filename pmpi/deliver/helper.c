@@ -75,14 +75,14 @@ static void unbind(pid_t pid)
 void rs_helper_start(struct rs_helper *helper, const char *program, const char *input,
                      const char *output)
 {
-    const char *arguments[] = {program, "deliver", input, output, NULL};
+    const char *arguments[] = {program ? program : "", "deliver", input, output, NULL};
 
     helper->out = memfd_create("rankscope-out", MFD_CLOEXEC);
     helper->err = memfd_create("rankscope-err", MFD_CLOEXEC);
     int error = helper->out < 0 || helper->err < 0 ? errno : spawn(helper, (char **)arguments);
     if (error) {
         helper->pid = 0;
-        snprintf(helper->answer, sizeof helper->answer, "cannot run %s: %s", program,
+        snprintf(helper->answer, sizeof helper->answer, "cannot run %s: %s", arguments[0],
                  strerror(error));
     } else {
         unbind(helper->pid);

@@ -42,12 +42,14 @@ static struct rs_tally take_tally(const char *directory, bool with_times)
     return tally;
 }
 
-static bool deliver(const struct rs_delivery *delivery, bool one_node)
+bool rs_deliver_offline(const struct rs_delivery *delivery, bool one_node)
 {
     const char *directory = delivery->spool_directory;
-    struct rs_tally tally = take_tally(directory, !delivery->options->quiet);
     struct rs_helper helper;
 
+    if (!directory)
+        return false;
+    struct rs_tally tally = take_tally(directory, !delivery->options->quiet);
     if (!tally.recorded)
         return false;
     if (!one_node && tally.recorded < tally.ranks) {
@@ -64,13 +66,4 @@ static bool deliver(const struct rs_delivery *delivery, bool one_node)
     free(rs_say_how_to_recover(helper.answer, "the data", directory,
                                rs_usable_output(delivery->output)));
     return false;
-}
-
-bool rs_deliver_offline(const struct rs_delivery *delivery, bool one_node)
-{
-    int saved_errno = errno;
-    bool written = delivery->spool_directory && deliver(delivery, one_node);
-
-    errno = saved_errno;
-    return written;
 }

@@ -17,12 +17,12 @@ static int create(struct rs_parcel *parcel, const struct rs_contribution *mine)
 
     if (!directory)
         return -ENOENT;
-    int length = parcel->displaced ? (int)strlen(directory) : basename(directory) - directory - 1;
+    int length = parcel->displaced ? (int)strlen(directory) : basename(directory) - directory;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (parcel->kind == RS_PARCEL_SHARD)
         snprintf(shard, sizeof shard, ".shard-%d", rank);
-    if (snprintf(parcel->pack, sizeof parcel->pack, "%.*s/rankscope-%s%s.pack", length, directory,
-                 job, shard) >= (int)sizeof parcel->pack)
+    if (snprintf(parcel->pack, sizeof parcel->pack, "%.*s%srankscope-%s%s.pack", length, directory,
+                 parcel->displaced ? "/" : "", job, shard) >= (int)sizeof parcel->pack)
         return -ENAMETOOLONG;
 
     int fd = open(parcel->pack, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

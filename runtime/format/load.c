@@ -334,7 +334,8 @@ int rs_profile_load(struct rs_profile *profile, const void *bytes, size_t size, 
     if (!profile->rows.error) {
         load_rank(profile, live);
         load_pending(profile);
-        if (profile->cursor.damaged || profile->header.used > size)
+        profile->cursor.damaged |= profile->header.used > size;
+        if (profile->cursor.damaged)
             note_damage(profile, profile->header.used > size);
     }
     error = profile->rows.error;

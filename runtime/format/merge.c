@@ -14,7 +14,7 @@
 
 #include "runtime/format/profile.h"
 
-enum { LISTED_RANGES = 20 };
+enum { LISTED_RANGES = 20, LIVE_ATTEMPTS = 10 };
 
 struct mapping {
     void *bytes;
@@ -81,20 +81,39 @@ int rs_spool_identify(const char *path, struct rs_spool_identity *identity)
     return error;
 }
 
+static void unload(struct rs_profile *profile, const struct mapping *mapping)
+{
+    rs_profile_free(profile);
+    munmap(mapping->bytes, mapping->size);
+}
+
+/* A live spool that grows just after it was mapped looks truncated, and is read again. */
+static int load(struct rs_profile *profile, struct mapping *mapping, const char *path)
+{
+    for (int attempts_left = LIVE_ATTEMPTS;;) {
+        int error = map_spool(mapping, path);
+        if (error)
+            return error;
+        error = rs_profile_load(profile, mapping->bytes, mapping->size, mapping->live);
+        if (!error && !(mapping->live && profile->cursor.damaged && --attempts_left))
+            return 0;
+        unload(profile, mapping);
+        if (error)
+            return error;
+    }
+}
+
 int rs_spool_summarize(const char *path, struct rs_rank_row *rank)
 {
     struct rs_profile profile;
     struct mapping mapping;
 
-    int error = map_spool(&mapping, path);
+    int error = load(&profile, &mapping, path);
     if (error)
         return error;
-    error = rs_profile_load(&profile, mapping.bytes, mapping.size, mapping.live);
-    if (!error)
-        *rank = *(struct rs_rank_row *)profile.rows.of[RS_TABLE_RANKS].rows;
-    rs_profile_free(&profile);
-    munmap(mapping.bytes, mapping.size);
-    return error;
+    *rank = *(struct rs_rank_row *)profile.rows.of[RS_TABLE_RANKS].rows;
+    unload(&profile, &mapping);
+    return 0;
 }
 
 /* A set of ranks that are added in ascending order, kept as its first few ranges. */
@@ -220,20 +239,16 @@ static int merge_input(struct merge *merge, const struct input *input)
         skip(merge, input->position, "a second spool of its rank");
         return 0;
     }
-    int error = map_spool(&mapping, merge->paths[input->position]);
+    int error = load(&profile, &mapping, merge->paths[input->position]);
     if (error) {
         refuse(merge, input->position, error);
-        return 0;
+        return error == -ENOMEM ? error : 0;
     }
-    error = rs_profile_load(&profile, mapping.bytes, mapping.size, mapping.live);
-    if (!error && profile.header.rank == input->rank) {
+    if (profile.header.rank == input->rank)
         error = merge_profile(merge, &profile, mapping.live);
-    } else if (error != -ENOMEM) {
-        refuse(merge, input->position, error ? error : -EBADMSG);
-        error = 0;
-    }
-    rs_profile_free(&profile);
-    munmap(mapping.bytes, mapping.size);
+    else
+        refuse(merge, input->position, -EBADMSG);
+    unload(&profile, &mapping);
     return error;
 }
 
