@@ -20,6 +20,7 @@ rs_place(rankscope ${RS_BIN_DIR})
 
 # A command in a folder of its own adds to the target rankscope.
 add_subdirectory(run)
+add_subdirectory(events)
 add_subdirectory(recover)
 add_subdirectory(export)
 add_subdirectory(python)

@@ -1,6 +1,7 @@
 /* The `rankscope` command: finds the subcommand and runs it. */
 #include "analysis/command.h"
 #include "analysis/diff/diff.h"
+#include "analysis/events/events.h"
 #include "analysis/export/export.h"
 #include "analysis/recover/recover.h"
 #include "analysis/report/report.h"
@@ -22,6 +23,7 @@ static const struct command {
     {"diff", rs_command_diff, "say what changed between two runs"},
     {"recover", rs_command_recover, "write the profile of a job that died, or is still running"},
     {"spools", rs_command_recover, "list the spools that jobs have left, and remove old ones"},
+    {"events", rs_command_events, "list what can be counted here, and why not the rest"},
     {NULL, NULL, NULL},
 };
 

@@ -114,7 +114,86 @@ static const struct rs_mapping zen[] = {
 /* ---- Arm. libpfm4 has the events that a model adds; the common ones come from sysfs, below. ----
  */
 
-static const struct rs_mapping arm_speculative[] = {
+/* Events named SPEC also count instructions that were executed speculatively and then dropped. */
+static const struct rs_mapping cortex_a57[] = {
+    {PAPI_L1_DCR, "L1D_READ_ACCESS"},
+    {PAPI_L1_DCW, "L1D_WRITE_ACCESS"},
+    {PAPI_L1_LDM, "L1D_READ_REFILL"},
+    {PAPI_L1_STM, "L1D_WRITE_REFILL"},
+    {PAPI_L2_TCR, "L2D_READ_ACCESS"},
+    {PAPI_L2_TCW, "L2D_WRITE_ACCESS"},
+    {PAPI_L2_LDM, "L2D_READ_REFILL"},
+    {PAPI_L2_STM, "L2D_WRITE_REFILL"},
+    {PAPI_LD_INS, "INST_SPEC_EXEC_LOAD"},
+    {PAPI_SR_INS, "INST_SPEC_EXEC_STORE"},
+    {PAPI_INT_INS, "INST_SPEC_EXEC_INTEGER_INST"},
+    {PAPI_FP_INS, "INST_SPEC_EXEC_VFP"},
+    {PAPI_VEC_INS, "INST_SPEC_EXEC_SIMD"},
+    {PAPI_BR_INS, "BRANCH_PRED"},
+    {PAPI_BR_MSP, "BRANCH_MISPRED"},
+    {PAPI_CSR_SUC, "INST_SPEC_EXEC_STREX_PASS"},
+    {PAPI_CSR_FAL, "INST_SPEC_EXEC_STREX_FAIL"},
+    {PAPI_SYC_INS, "BARRIER_SPEC_EXEC_ISB + BARRIER_SPEC_EXEC_DSB + BARRIER_SPEC_EXEC_DMB"},
+    {0},
+};
+
+static const struct rs_mapping neoverse_and_a64fx[] = {
+    {PAPI_LD_INS, "LD_SPEC"},           {PAPI_SR_INS, "ST_SPEC"},
+    {PAPI_INT_INS, "DP_SPEC"},          {PAPI_FP_INS, "VFP_SPEC"},
+    {PAPI_CSR_TOT, "STREX_SPEC"},       {PAPI_SYC_INS, "ISB_SPEC + DSB_SPEC + DMB_SPEC"},
+    {PAPI_HW_INT, "EXC_IRQ + EXC_FIQ"}, {0},
+};
+
+static const struct rs_mapping neoverse[] = {
+    {PAPI_L1_DCR, "L1D_CACHE_RD"},
+    {PAPI_L1_DCW, "L1D_CACHE_WR"},
+    {PAPI_L1_LDM, "L1D_CACHE_REFILL_RD"},
+    {PAPI_L1_STM, "L1D_CACHE_REFILL_WR"},
+    {PAPI_L2_TCR, "L2D_CACHE_RD"},
+    {PAPI_L2_TCW, "L2D_CACHE_WR"},
+    {PAPI_L2_LDM, "L2D_CACHE_REFILL_RD"},
+    {PAPI_L2_STM, "L2D_CACHE_REFILL_WR"},
+    {PAPI_CSR_SUC, "STREX_PASS_SPEC"},
+    {PAPI_CSR_FAL, "STREX_FAIL_SPEC"},
+    {0},
+};
+
+static const struct rs_mapping neoverse_n1[] = {
+    {PAPI_VEC_INS, "ASE_SPEC"},
+    {0},
+};
+
+/* The SCALE events count operations per 128 bits of an SVE vector, taken here at its full length.
+ */
+static const struct rs_mapping neoverse_sve_128[] = {
+    {PAPI_VEC_INS, "ASE_INST_SPEC + SVE_INST_SPEC"},
+    {PAPI_FP_OPS, "FP_FIXED_OPS_SPEC + FP_SCALE_OPS_SPEC"},
+    {PAPI_MEM_SCY, "STALL_BACKEND_MEM"},
+    {0},
+};
+
+static const struct rs_mapping neoverse_sve_256[] = {
+    {PAPI_VEC_INS, "ASE_INST_SPEC + SVE_INST_SPEC"},
+    {PAPI_FP_OPS, "FP_FIXED_OPS_SPEC + 2 * FP_SCALE_OPS_SPEC"},
+    {PAPI_MEM_SCY, "STALL_BACKEND_MEM"},
+    {0},
+};
+
+static const struct rs_mapping a64fx[] = {
+    {PAPI_FP_OPS, "FP_FIXED_OPS_SPEC + 4 * FP_SCALE_OPS_SPEC"},
+    {PAPI_SP_OPS, "FP_SP_FIXED_OPS_SPEC + 4 * FP_SP_SCALE_OPS_SPEC"},
+    {PAPI_DP_OPS, "FP_DP_FIXED_OPS_SPEC + 4 * FP_DP_SCALE_OPS_SPEC"},
+    {PAPI_FP_INS, "FP_SPEC"},
+    {PAPI_FMA_INS, "FP_FMA_SPEC"},
+    {PAPI_VEC_INS, "SIMD_INST_RETIRED"},
+    {PAPI_L2_TCM, "L2D_CACHE_REFILL - L2D_SWAP_DM - L2D_CACHE_MIBMCH_PRF"},
+    {PAPI_TLB_DM, "L2D_TLB_REFILL"},
+    {PAPI_TLB_IM, "L2I_TLB_REFILL"},
+    {PAPI_BR_INS, "BR_PRED"},
+    {PAPI_BR_MSP, "BR_MIS_PRED"},
+    {PAPI_MEM_RCY, "LD_COMP_WAIT"},
+    {PAPI_STL_CCY, "0INST_COMMIT"},
+    {PAPI_FUL_CCY, "4INST_COMMIT"},
     {0},
 };
 
@@ -178,6 +257,8 @@ static const struct rs_mapping identities[] = {
     {0},
 };
 
+#define NEOVERSE "arm_n1 arm_n2 arm_n3 arm_v1 arm_v2 arm_v3"
+
 /* Hybrid CPUs are left to the generic events, which alone count on both kinds of core. */
 const struct rs_mapping_table rs_mapping_tables[] = {
     {"skl skx clx", skylake},
@@ -186,7 +267,13 @@ const struct rs_mapping_table rs_mapping_tables[] = {
     {"spr gnr", from_sapphire_rapids},
     {"skl skx clx icl icx spr gnr", intel},
     {"amd64_fam17h_zen2 amd64_fam19h_zen3 amd64_fam19h_zen4 amd64_fam1ah_zen5", zen},
-    {"arm_ac57", arm_speculative},
+    {"arm_ac57 arm_ac72", cortex_a57},
+    {"arm_a64fx", a64fx},
+    {"arm_n1", neoverse_n1},
+    {"arm_n2 arm_v2 arm_n3 arm_v3", neoverse_sve_128},
+    {"arm_v1", neoverse_sve_256},
+    {NEOVERSE, neoverse},
+    {NEOVERSE " arm_a64fx", neoverse_and_a64fx},
     {NULL, arm_common},
     {NULL, generic},
     {NULL, identities},

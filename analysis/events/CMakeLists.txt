@@ -1,0 +1,2 @@
+target_sources(rankscope PRIVATE events.c)
+target_link_libraries(rankscope PRIVATE rs_papi)

@@ -1,0 +1,253 @@
+/*
+ * Hybrid CPUs, uncore and energy, on a made-up sysfs that is mounted over the real one in a private
+ * namespace. Its memory controllers are the kernel's page-fault counter under another name.
+ */
+#include "tests/papi/fixture.h"
+
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "runtime/papi/events/events.h"
+#include "runtime/papi/monitor.h"
+
+#define PMUS "/sys/bus/event_source/devices/"
+#define ZONE "/sys/class/powercap/intel-rapl"
+#define RANGE "262143328850"
+
+static struct rs_event_choice choices[RS_MAX_EVENTS];
+static int cpu; /* the test runs here, in package 0. The next CPU is package 1 */
+
+static void put(const char *directory, const char *name, const char *text)
+{
+    char path[256];
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0755);
+    }
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+    dprintf(fd, "%s\n", text);
+    close(fd);
+}
+
+static void put_core(const char *pmu, const char *type, const char *loads)
+{
+    put(pmu, "type", type);
+    put(pmu, "cpus", "0");
+    put(pmu, "format/event", "config:0-7,32-35");
+    put(pmu, "format/edge", "config:18");
+    put(pmu, "format/ldlat", "config1:0-15");
+    put(pmu, "events/made-up-loads", loads);
+}
+
+static void put_controller(const char *pmu, const char *cpumask)
+{
+    put(pmu, "type", "1");
+    put(pmu, "cpumask", cpumask);
+    put(pmu, "format/event", "config:0-7");
+    put(pmu, "events/cas_count_read", "event=0x02");
+    put(pmu, "events/cas_count_read.scale", "6.103515625e-5");
+    put(pmu, "events/cas_count_read.unit", "MiB");
+    put(pmu, "events/data_read", "event=0x02");
+}
+
+static void put_zone(const char *zone, const char *name, const char *range)
+{
+    put(zone, "name", name);
+    put(zone, "max_energy_range_uj", range);
+    put(zone, "energy_uj", "1000");
+}
+
+static bool mount_fixture(void)
+{
+    cpu_set_t here = {0};
+    cpu = sched_getcpu();
+    CPU_SET(cpu, &here);
+    if (sched_setaffinity(0, sizeof here, &here) || unshare(CLONE_NEWNS) ||
+        mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+        mount("fixture", "/sys", "tmpfs", 0, NULL))
+        return false;
+
+    char text[64];
+    for (int package = 0; package < 2; package++) {
+        snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu%d", cpu + package);
+        put(text, "topology/physical_package_id", package ? "1" : "0");
+    }
+    setenv("LIBPFM_FORCE_PMU", "skl", 1); /* for events that have unit masks */
+    put_core(PMUS "cpu_atom", "1000", "event=0xd0,edge");
+    put_core(PMUS "cpu_core", "1001", "event=0x1cd,ldlat=3");
+    snprintf(text, sizeof text, "%d-%d", cpu, cpu + 1);
+    put_controller(PMUS "uncore_imc_0", text);
+    snprintf(text, sizeof text, "%d,%d", cpu, cpu + 1);
+    put_controller(PMUS "uncore_imc_1", text);
+    put_controller(PMUS "uncore_imc_free_running_0", text);
+
+    put_zone(ZONE ":0", "package-1", RANGE);
+    put_zone(ZONE ":1", "package-0", RANGE);
+    put_zone(ZONE ":1:0", "core", "1000");
+    put_zone(ZONE ":1:1", "dram", RANGE);
+    put_zone(ZONE ":2", "psys", RANGE);
+    put_zone(ZONE "-mmio:0", "package-0", RANGE);
+    return true;
+}
+
+static const struct rs_native *native_named(const char *name)
+{
+    return rs_native_at(code_of(name));
+}
+
+static int monitor(const char *list, int on_cpu)
+{
+    int codes[RS_MAX_EVENTS];
+    int count = rs_monitor_choose(list, choices);
+    for (int i = 0; i < count; i++) {
+        assert_true(choices[i].counted && choices[i].per_package);
+        codes[i] = choices[i].code;
+    }
+    return rs_monitor_start(codes, count, (struct rs_monitor_target){.cpu = on_cpu});
+}
+
+TEST(a_generic_event_gets_a_counter_on_each_kind_of_core)
+{
+    const struct rs_native *native = native_named("instructions");
+    assert_int_equal(native->source_count, 2);
+    for (uint64_t i = 0; i < 2; i++) {
+        assert_int_equal(native->sources[i].config[0],
+                         (1000 + i) << 32 | PERF_COUNT_HW_INSTRUCTIONS);
+        assert_int_equal(native->sources[i].pmu, 1000 + i);
+    }
+    assert_int_equal(native_named("made-up-loads")->source_count, 2);
+}
+
+TEST(sysfs_events_are_encoded_by_their_formats)
+{
+    const struct rs_native *native = native_named("CPU_CORE/Made_Up_Loads/");
+    assert_string_equal(native->name, "cpu_core::made-up-loads");
+    assert_int_equal(native->sources[0].type, 1001);
+    assert_int_equal(native->sources[0].config[0], 0x1000000cd);
+    assert_int_equal(native->sources[0].config[1], 3);
+    assert_int_equal(native_named("cpu_atom::made-up-loads")->sources[0].config[0], 0x400d0);
+    assert_int_equal(native_named("cpu_atom/event=0x3c,edge/")->sources[0].config[0], 0x4003c);
+    assert_int_equal(PAPI_query_named_event("cpu_atom/event=0x1000/"), PAPI_EATTR);
+    assert_int_equal(PAPI_query_named_event("cpu_atom/evnt=1/"), PAPI_EATTR);
+    assert_int_equal(PAPI_query_named_event("cpu_atom/nothing/"), PAPI_ENOEVNT);
+}
+
+TEST(unit_masks_are_enumerated_under_their_event)
+{
+    static PAPI_event_info_t info;
+    int code = PAPI_NATIVE_MASK;
+    int masks = 0;
+    for (int step = PAPI_ENUM_FIRST; !PAPI_enum_event(&code, step); step = PAPI_ENUM_EVENTS) {
+        const char *event = rs_event_name(code);
+        for (int mask = code; !PAPI_enum_event(&mask, PAPI_NTV_ENUM_UMASKS); masks++) {
+            OK(PAPI_get_event_info(mask, &info));
+            assert_memory_equal(info.symbol, event, strlen(event));
+            assert_non_null(strstr(info.long_descr, "masks:"));
+        }
+    }
+#ifdef __x86_64__
+    assert_true(masks > 100);
+#endif
+}
+
+TEST(memory_traffic_sums_the_controllers_of_one_package_once)
+{
+    int code = code_of("uncore::MEMORY_READ");
+    assert_int_equal(rs_native_at(code)->source_count, 4);
+    assert_int_equal(rs_monitor_descriptors(&code, 1), 2);
+    if (!may_count_a_cpu())
+        skip();
+
+    int set = monitor("uncore::MEMORY_READ uncore_imc/cas_count_read/ uncore_imc_1::cas_count_read "
+                      "package_energy",
+                      cpu);
+    assert_string_equal(choices[1].unit, "bytes");
+    struct rs_reading readings[4];
+    fault(1000);
+    assert_int_equal(rs_monitor_read(set, readings), 0);
+    /* Other processes fault on this CPU too, and all the counters see the same faults. */
+    assert_true(readings[2].value >= 1000 * 64);
+    assert_in_range(readings[0].value, 2 * readings[2].value - 640, 2 * readings[2].value + 640);
+    assert_in_range(readings[1].value, readings[0].value - 640, readings[0].value + 640);
+
+    rs_monitor_choose("uncore::MEMORY_WRITE", choices);
+    assert_non_null(strstr(choices[0].reason, "no uncore PMU that counts it"));
+}
+
+TEST(energy_is_one_package_s_and_survives_wrapping)
+{
+    put(ZONE ":1", "energy_uj", "262143328000");
+    int set = monitor("energy", cpu);
+    int other = monitor("package_energy", cpu + 1);
+    assert_int_equal(monitor("dram_energy", cpu + 1), -ENODEV);
+    put(ZONE ":1", "energy_uj", "150");
+    put(ZONE ":1:1", "energy_uj", "1030");
+    put(ZONE ":0", "energy_uj", "1007");
+    put(ZONE ":2", "energy_uj", "999999");
+    put(ZONE "-mmio:0", "energy_uj", "999999");
+
+    struct rs_reading readings[2];
+    assert_int_equal(rs_monitor_read(set, readings), 0);
+    assert_int_equal(readings[0].value, 1000);
+    assert_int_equal(readings[1].value, 30);
+    assert_int_equal(readings[0].running_ns, readings[0].enabled_ns);
+    assert_int_equal(rs_monitor_read(other, readings), 0);
+    assert_int_equal(readings[0].value, 7);
+}
+
+TEST(a_gap_in_which_energy_may_have_wrapped_unseen_is_not_counted)
+{
+    int set = monitor("core_energy", cpu);
+    usleep(1000);
+    struct rs_reading reading;
+    assert_int_equal(rs_monitor_read(set, &reading), 0);
+    assert_true(reading.enabled_ns > 0);
+    assert_int_equal(reading.running_ns, 0);
+}
+
+TEST(the_api_counts_all_packages_unless_attached_to_a_cpu)
+{
+    const PAPI_component_info_t *info =
+        PAPI_get_component_info(PAPI_get_component_index("powercap"));
+    assert_false(info->disabled);
+    assert_int_equal(info->num_native_events, 3);
+    int set = counting("powercap::PACKAGE_ENERGY");
+    for (int attached = 0; attached < 2; attached++) {
+        long long value;
+        put(ZONE ":0", "energy_uj", "0");
+        put(ZONE ":1", "energy_uj", "0");
+        OK(PAPI_start(set));
+        put(ZONE ":0", "energy_uj", "500");
+        put(ZONE ":1", "energy_uj", "20");
+        OK(PAPI_stop(set, &value));
+        assert_int_equal(value, attached ? 20 : 520);
+        OK(PAPI_set_opt(PAPI_CPU_ATTACH, &(PAPI_option_t){.cpu = {set, cpu}}));
+    }
+}
+
+TEST(an_ordinary_user_is_told_whom_to_ask_for_energy)
+{
+    enum { NOBODY = 65534 };
+    chmod(ZONE ":1/energy_uj", 0400);
+    assert_int_equal(seteuid(NOBODY), 0);
+    rs_monitor_choose("package_energy", choices);
+    assert_int_equal(seteuid(0), 0);
+    assert_non_null(strstr(choices[0].reason, "chmod a+r"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FRESH(a_generic_event_gets_a_counter_on_each_kind_of_core),
+        FRESH(sysfs_events_are_encoded_by_their_formats),
+        FRESH(unit_masks_are_enumerated_under_their_event),
+        FRESH(memory_traffic_sums_the_controllers_of_one_package_once),
+        FRESH(energy_is_one_package_s_and_survives_wrapping),
+        FRESH(a_gap_in_which_energy_may_have_wrapped_unseen_is_not_counted),
+        FRESH(the_api_counts_all_packages_unless_attached_to_a_cpu),
+        FRESH(an_ordinary_user_is_told_whom_to_ask_for_energy),
+    };
+    return mount_fixture() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
+}

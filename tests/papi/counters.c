@@ -1,0 +1,110 @@
+/* How readings add up and scale, with a driver that stands in for hardware which takes turns. */
+#include "tests/papi/fixture.h"
+
+#include "runtime/papi/events/events.h"
+#include "runtime/papi/eventset.h"
+
+/* A source of this driver reads as its configuration: value, time enabled, time running. */
+static int read_configuration(struct rs_group *group)
+{
+    const uint64_t *config = group->members[0]->source->config;
+    group->members[0]->value = config[0];
+    group->enabled_ns = config[1];
+    group->running_ns = config[2];
+    return 0;
+}
+
+static int open_nothing(struct rs_group *group __attribute__((unused)),
+                        const struct rs_scope *scope __attribute__((unused)))
+{
+    return 0;
+}
+
+static const struct rs_driver scripted = {open_nothing, read_configuration, read_configuration,
+                                          read_configuration};
+
+/* Replaces the sources of an event of its own, which the catalogue then keeps. */
+static int script(const char *name, bool on_core, int count, const uint64_t readings[][3])
+{
+    struct rs_native *native = (struct rs_native *)rs_native_at(code_of(name));
+    native->source_count = 0;
+    for (int i = 0; i < count; i++) {
+        struct rs_source source = {
+            .driver = &scripted, .on_core = on_core, .package = -1, .scale = 1};
+        memcpy(source.config, readings[i], sizeof source.config);
+        assert_int_equal(rs_native_add_source(native, &source), 0);
+    }
+    return native->code;
+}
+
+static void assert_monitor_reads(int code, struct rs_reading expected)
+{
+    struct rs_reading reading;
+    assert_int_equal(
+        rs_monitor_read(rs_monitor_start(&code, 1, (struct rs_monitor_target){.tid = gettid()}),
+                        &reading),
+        0);
+    assert_memory_equal(&reading, &expected, sizeof reading);
+}
+
+static int read_through_api(int code, bool multiplexed, long long *value)
+{
+    int set = empty_eventset();
+    OK(PAPI_add_event(set, code));
+    if (multiplexed)
+        OK(PAPI_set_multiplex(set));
+    OK(PAPI_start(set));
+    return PAPI_stop(set, value);
+}
+
+TEST(the_two_kinds_of_core_make_one_exact_count)
+{
+    int code = script("mem:8", true, 2, (const uint64_t[][3]){{700, 1002, 602}, {50, 1000, 400}});
+    assert_monitor_reads(code, (struct rs_reading){750, 1000, 1000});
+}
+
+TEST(parallel_counters_have_run_as_long_as_the_shortest)
+{
+    int code = script("mem:8", false, 2, (const uint64_t[][3]){{700, 1000, 600}, {50, 1000, 500}});
+    assert_monitor_reads(code, (struct rs_reading){750, 1000, 500});
+}
+
+TEST(a_multiplexed_count_is_scaled_by_the_api_and_marked_by_the_monitor)
+{
+    int code = script("mem:8", true, 1, (const uint64_t[][3]){{100, 1000, 250}});
+    long long value;
+    OK(read_through_api(code, true, &value));
+    assert_int_equal(value, 400);
+    assert_monitor_reads(code, (struct rs_reading){100, 1000, 250});
+}
+
+TEST(each_term_of_a_derived_event_is_scaled_by_its_own_time)
+{
+    script("mem:8", true, 1, (const uint64_t[][3]){{100, 1000, 500}});
+    script("mem:16", true, 1, (const uint64_t[][3]){{100, 1000, 250}});
+    OK(define_events("EVENT,SUM,DERIVED_ADD,mem:8,mem:16"));
+    long long value;
+    OK(read_through_api(code_of("SUM"), true, &value));
+    assert_int_equal(value, 600);
+    assert_monitor_reads(code_of("SUM"), (struct rs_reading){150, 1000, 250});
+}
+
+TEST(a_counter_that_never_ran_is_an_error_and_not_a_zero)
+{
+    int code = script("mem:8", true, 1, (const uint64_t[][3]){{0, 1000, 0}});
+    long long value;
+    assert_int_equal(read_through_api(code, false, &value), PAPI_ECNFLCT);
+    assert_monitor_reads(code, (struct rs_reading){0, 1000, 0});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FRESH(the_two_kinds_of_core_make_one_exact_count),
+        FRESH(parallel_counters_have_run_as_long_as_the_shortest),
+        FRESH(a_multiplexed_count_is_scaled_by_the_api_and_marked_by_the_monitor),
+        FRESH(each_term_of_a_derived_event_is_scaled_by_its_own_time),
+        FRESH(a_counter_that_never_ran_is_an_error_and_not_a_zero),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

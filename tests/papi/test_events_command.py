@@ -1,0 +1,60 @@
+"""`rankscope events`, as a user runs it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+RANKSCOPE = Path(os.environ["RANKSCOPE_BUILD"]) / "bin" / "rankscope"
+
+
+def events(*arguments, **environment):
+    return subprocess.run(
+        [RANKSCOPE, "events", *arguments],
+        capture_output=True,
+        text=True,
+        env={**os.environ, **environment},
+        timeout=60,
+    )
+
+
+def test_every_preset_is_listed_once_as_counted_or_with_a_reason():
+    result = events()
+    assert (result.returncode, result.stderr) == (0, "")
+    listing = result.stdout.split("Counted:")[1]
+    presets = [word for word in listing.split() if word.startswith("PAPI_")]
+    assert len(presets) == len(set(presets)) == 108
+    assert "perf::PAGE-FAULTS" in listing.split("Not counted:")[0]
+
+
+def test_a_list_that_counts_succeeds():
+    result = events("Page_Faults,task-clock", "faults")
+    assert result.returncode == 0
+    assert [line.split()[0] for line in result.stdout.splitlines()] == [
+        "Counted:",
+        "perf::PAGE-FAULTS",
+        "perf::TASK-CLOCK",
+    ]
+
+
+def test_a_mistake_fails_with_the_nearest_spelling_and_stays_text():
+    result = events("page-faults", "task-clok\x1b")
+    assert result.returncode == 1
+    assert "did you mean perf::TASK-CLOCK?\n  task-clok?\n" in result.stdout
+
+
+def test_native_events_are_listed():
+    assert "perf::MINOR-FAULTS" in events("--native").stdout
+
+
+def test_events_from_the_user_s_file_are_listed_and_its_mistakes_named(tmp_path):
+    file = tmp_path / "events.csv"
+    file.write_text('EVENT,ALL,DERIVED_ADD,minor-faults,major-faults,LDESC,"Both"\nEVNT,X\n')
+    result = events(PAPI_USER_EVENTS_FILE=str(file))
+    assert ["ALL", "Both", "(derived)"] in [line.split() for line in result.stdout.splitlines()]
+    assert result.stderr.startswith(f"PAPI: {file}:2: ")
+
+
+def test_a_wrong_option_is_a_usage_error():
+    result = events("--nativ3")
+    assert result.returncode == 2
+    assert "--native" in result.stderr
