@@ -65,10 +65,8 @@ static inline size_t rs_bom_length(const char *text, size_t size)
 
 static inline void rs_copy_text(char *to, size_t size, const char *text)
 {
-    size_t length = text ? strnlen(text, size - 1) : 0;
-    if (length)
-        memcpy(to, text, length);
-    to[length] = '\0';
+    if (!memccpy(to, text ? text : "", '\0', size))
+        to[size - 1] = '\0';
 }
 
 #endif

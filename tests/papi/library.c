@@ -167,7 +167,7 @@ static int handle(int code)
     return handled = code;
 }
 
-TEST(a_debug_handler_sees_errors)
+TEST(a_debug_handler_sees_errors_but_not_the_answer_no)
 {
     PAPI_option_t before;
     OK(PAPI_get_opt(PAPI_DEBUG, &before));
@@ -175,6 +175,9 @@ TEST(a_debug_handler_sees_errors)
     assert_int_equal(PAPI_set_debug(3), PAPI_EINVAL);
     OK(PAPI_set_opt(PAPI_DEBUG, &(PAPI_option_t){.debug = {PAPI_VERB_ECONT, handle}}));
     assert_int_equal(PAPI_reset(NO_EVENTSET), PAPI_ENOEVST);
+    int last = PAPI_REF_CYC;
+    assert_int_equal(PAPI_enum_event(&last, PAPI_ENUM_EVENTS), PAPI_ENOEVNT);
+    assert_int_equal(PAPI_query_named_event("nothing"), PAPI_ENOEVNT);
     assert_int_equal(handled, PAPI_ENOEVST);
     OK(PAPI_set_opt(PAPI_DEBUG, &before));
 }
@@ -190,7 +193,7 @@ int main(void)
         FRESH(a_component_is_disabled_before_initialisation_until_shutdown),
         FRESH(every_error_has_its_own_text),
         FRESH(errors_are_printed_and_fatal_only_when_asked),
-        FRESH(a_debug_handler_sees_errors),
+        FRESH(a_debug_handler_sees_errors_but_not_the_answer_no),
     };
     return may_count(PERF_TYPE_SOFTWARE, false) ? cmocka_run_group_tests(tests, NULL, NULL)
                                                 : SKIPPED;

@@ -25,7 +25,7 @@ static const struct kernel_event {
     const char *description;
 } kernel_events[] = {
     {"TASK-CLOCK", "", SOFTWARE(TASK_CLOCK), "Time that the thread spent on a CPU"},
-    {"CPU-CLOCK", "", SOFTWARE(CPU_CLOCK), "The same by the CPU's clock; on a whole CPU, all time"},
+    {"CPU-CLOCK", "", SOFTWARE(CPU_CLOCK), "Time on a CPU, by that CPU's clock"},
     {"PAGE-FAULTS", "FAULTS", SOFTWARE(PAGE_FAULTS), "Page faults"},
     {"MINOR-FAULTS", "", SOFTWARE(PAGE_FAULTS_MIN), "Page faults served from memory"},
     {"MAJOR-FAULTS", "", SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that waited for storage"},
@@ -41,7 +41,7 @@ static const struct kernel_event {
     {"BRANCHES", "BRANCH-INSTRUCTIONS", HARDWARE(BRANCH_INSTRUCTIONS), "Branches retired"},
     {"BRANCH-MISSES", "", HARDWARE(BRANCH_MISSES), "Mispredicted branches"},
     {"CACHE-REFERENCES", "", HARDWARE(CACHE_REFERENCES), "Accesses to a cache, mostly the last"},
-    {"CACHE-MISSES", "", HARDWARE(CACHE_MISSES), "Misses in that cache"},
+    {"CACHE-MISSES", "", HARDWARE(CACHE_MISSES), "Misses in a cache, mostly the last"},
     {"STALLED-CYCLES-FRONTEND", "IDLE-CYCLES-FRONTEND", HARDWARE(STALLED_CYCLES_FRONTEND),
      "Cycles without an instruction to issue"},
     {"STALLED-CYCLES-BACKEND", "IDLE-CYCLES-BACKEND", HARDWARE(STALLED_CYCLES_BACKEND),

@@ -21,7 +21,7 @@ static const struct energy {
     const char *description;
 } energies[] = {
     {"powercap::PACKAGE_ENERGY", NULL, 1000, "Energy that the package used"},
-    {"powercap::CORE_ENERGY", "core", 1000, "The part of that which its cores used"},
+    {"powercap::CORE_ENERGY", "core", 1000, "Energy that the package's cores used"},
     {"powercap::DRAM_ENERGY", "dram", 250, "Energy that the package's memory used"},
 };
 

@@ -178,7 +178,7 @@ int rs_pmu_encode(const struct rs_pmu *pmu, struct rs_pmu_event *event, struct r
     *source = rs_perf_source(pmu->type, 0);
     *unit = "count";
     if (strchr(event->event, '=')) {
-        memcpy(fields, event->event, sizeof event->event);
+        RS_SET_TEXT(fields, event->event);
         return set_fields(pmu, fields, source->config);
     }
 

@@ -202,7 +202,7 @@ static void work(void)
 {
     volatile unsigned sink = 0;
     for (unsigned i = 0; i < 1000; i++)
-        sink += i;
+        sink = sink + i;
 }
 
 int rs_counters_try(const struct rs_term *terms, int count, int domain, struct rs_reading *first)
@@ -231,12 +231,20 @@ bool rs_counters_fit(const struct rs_term *terms, int count)
 {
     struct rs_term *on_core = calloc(count + 1, sizeof *on_core);
     int found = 0;
+    uint64_t hash = 0;
     for (int i = 0; on_core && i < count; i++) {
-        if (rs_native_on_core(terms[i].native))
+        if (rs_native_on_core(terms[i].native)) {
             on_core[found++].native = terms[i].native;
+            hash = rs_hash(hash, terms[i].native->code);
+        }
     }
+    /* Every thread asks about the same events, and each trial displaces the asker's counters. */
+    static _Atomic uint64_t known_to_fit;
     struct rs_reading reading;
-    bool fit = found < 2 || rs_counters_try(on_core, found, PAPI_DOM_USER, &reading) != -ENOSPC;
+    bool fit = found < 2 || hash == known_to_fit ||
+               rs_counters_try(on_core, found, PAPI_DOM_USER, &reading) != -ENOSPC;
+    if (fit && found >= 2)
+        known_to_fit = hash;
     free(on_core);
     return fit;
 }

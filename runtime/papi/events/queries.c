@@ -20,6 +20,13 @@ static int leave(int result)
     return rs_papi_result(result);
 }
 
+/* For a question, where "no such event" is an answer that the debug handler need not see. */
+static int answer(int result)
+{
+    rs_papi_unlock();
+    return result == PAPI_EINVAL || result == PAPI_ENOCMP ? rs_papi_fail(result) : result;
+}
+
 static int check_code(int code)
 {
     return rs_event_name(code) ? PAPI_OK : IS_PRESET(code) ? PAPI_ENOTPRESET : PAPI_ENOEVNT;
@@ -48,14 +55,17 @@ int PAPI_query_event(int code)
     if (result)
         return result;
     result = check_code(code);
-    return leave(result ? result : rs_papi_code(rs_event_try(code)));
+    return answer(result ? result : rs_papi_code(rs_event_try(code)));
 }
 
 int PAPI_query_named_event(const char *name)
 {
+    int result = enter(name);
+    if (result)
+        return result;
     int code = 0;
-    int result = PAPI_event_name_to_code(name, &code);
-    return result ? result : PAPI_query_event(code);
+    int error = rs_event_find(name, &code);
+    return answer(rs_papi_code(error ? error : rs_event_try(code)));
 }
 
 static int component_of(int code)
@@ -182,7 +192,7 @@ static int enumerate(int *code, int modifier, int component)
 int PAPI_enum_cmp_event(int *code, int modifier, int component)
 {
     int result = enter(code);
-    return result ? result : leave(enumerate(code, rs_compat_modifier(modifier), component));
+    return result ? result : answer(enumerate(code, rs_compat_modifier(modifier), component));
 }
 
 int PAPI_enum_event(int *code, int modifier)
@@ -192,5 +202,5 @@ int PAPI_enum_event(int *code, int modifier)
         return result;
     /* The bare mask that asks for the first event is also the code of one, of any component. */
     int component = IS_NATIVE(*code) && modifier != PAPI_ENUM_FIRST ? component_of(*code) : RS_CPU;
-    return leave(enumerate(code, rs_compat_modifier(modifier), component));
+    return answer(enumerate(code, rs_compat_modifier(modifier), component));
 }
