@@ -1,6 +1,7 @@
 /* The command line of `rankscope report`. */
 #include "analysis/report/report.h"
 
+#include "analysis/html/html.h"
 #include "analysis/report/json.h"
 
 #include <stdio.h>
@@ -133,6 +134,8 @@ int rs_command_report(int argc, char **argv)
     struct rs_analysis *analysis = rs_analyse(profile, arguments.trace_calls);
     if (arguments.json || arguments.html) {
         json_t *report = rs_report_json(analysis);
+        if (arguments.html)
+            rs_html_write(profile, report, arguments.html);
         if (arguments.json) {
             rs_report_json_extend(report, analysis, &arguments.request);
             rs_json_print(report);

@@ -9,7 +9,7 @@ import pytest
 
 BUILD = Path(os.environ["RANKSCOPE_BUILD"])
 sys.path[:0] = [str(path) for path in BUILD.glob("lib/python*/site-packages")]
-sys.path.append(str(Path(__file__).parents[1] / "analysis"))
+sys.path += [str(Path(__file__).parents[1] / area) for area in ("analysis", "mpi")]
 os.environ["MPLBACKEND"] = "agg"
 
 from build_profile import SEND_DONE, Job  # noqa: E402

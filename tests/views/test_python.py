@@ -1,5 +1,6 @@
 """The Python package, as the build tree holds it and as pip installs it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -104,7 +105,7 @@ def test_other_files_are_refused_with_the_reason(ring, tmp_path):
 def test_names_stay_text(awkward, awkward_text, tmp_path):
     profile = rankscope.open(awkward.write(tmp_path / "awkward.h5"))
     assert profile.attributes["command"] == profile.regions["name"][0] == awkward_text
-    rankscope.plots.call_sites(profile).figure.savefig(tmp_path / "sites.png")
+    rankscope.plots.call_sites(profile).get_yticklabels()[0].get_window_extent()
 
 
 def test_plots_show_the_numbers(profile):
@@ -130,3 +131,13 @@ def test_pip_installs_the_package_with_the_version_of_the_command(command, tmp_p
         return {path.name for path in package.iterdir() if path.is_file()}
 
     assert files(tmp_path / "site/rankscope") == files(Path(rankscope.__file__).parent)
+
+
+def test_the_example_in_the_manual_prints_what_it_says(ring, tmp_path, monkeypatch, capsys):
+    manual = (ROOT / "docs/python.md").read_text()
+    code, output = re.findall(r"```(?:python|text)\n(.*?)```", manual, re.DOTALL)
+    ring.write(tmp_path / "app.h5")
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert capsys.readouterr().out == output
+    assert (tmp_path / "ranks.png").stat().st_size > 1000

@@ -1,0 +1,17 @@
+# The page is put together here, and html.c embeds it.
+set(scripts common summary ranks timeline tables topology counters main)
+set(script "")
+foreach(name ${scripts})
+  file(READ page/${name}.js text)
+  string(APPEND script "${text}\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name}.js)
+endforeach()
+file(READ page/page.css style)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.css)
+set(page ${CMAKE_CURRENT_BINARY_DIR}/page.html)
+configure_file(page/page.html ${page} @ONLY)
+
+target_sources(rankscope PRIVATE axis.c counters.c html.c ranks.c timeline.c topology.c)
+target_link_libraries(rankscope PRIVATE rs::hwloc)
+set_source_files_properties(html.c TARGET_DIRECTORY rankscope PROPERTIES
+  OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS RS_PAGE_FILE="${page}")

@@ -1,0 +1,108 @@
+/* Gathers the data of all views, and writes it into the page that the build embedded. */
+#include "analysis/html/html.h"
+
+#include "analysis/export/output.h"
+#include "analysis/html/views.h"
+
+__asm__(".pushsection .rodata\n"
+        "rs_html_page:\n"
+        ".incbin \"" RS_PAGE_FILE "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char rs_html_page[] __attribute__((visibility("hidden")));
+
+static const char data_marker[] = "{{data}}";
+
+/* The members of the report that the page shows, and how long their lists and texts may be. */
+static const struct member {
+    const char *key;
+    size_t items, bytes;
+} members[] = {
+    {"verdict", 0, 4000},
+    {"job", 10, 4000},
+    {"efficiency", 0, 0},
+    {"wait_states", 0, 0},
+    {"findings", 30, 4000},
+    {"sites", 500, RS_NAME_BYTES},
+    {"regions", 300, RS_NAME_BYTES},
+    {"counters", 100, 1000},
+    {"metrics", 100, RS_NAME_BYTES},
+    {"message_sizes", 100, 0},
+    {"stalled", 100, RS_NAME_BYTES},
+    {"diagnostics", 100, 1000},
+};
+
+json_t *rs_json_clipped(const char *text, size_t bytes)
+{
+    if (strlen(text) <= bytes)
+        return json_string(text);
+    while ((text[bytes] & 0xc0) == 0x80) /* inside a character */
+        bytes--;
+    return json_sprintf("%.*s…", (int)bytes, text);
+}
+
+static json_t *bounded(json_t *value, const struct member *limits)
+{
+    json_t *copy, *item;
+    const char *key;
+
+    switch (json_typeof(value)) {
+    case JSON_STRING:
+        return rs_json_clipped(json_string_value(value), limits->bytes);
+    case JSON_ARRAY:
+        copy = json_array();
+        for (size_t i = 0; i < RS_MIN(json_array_size(value), limits->items); i++)
+            rs_json_append(copy, bounded(json_array_get(value, i), limits));
+        return copy;
+    case JSON_OBJECT:
+        copy = json_object();
+        json_object_foreach(value, key, item) rs_json_set(copy, key, bounded(item, limits));
+        return copy;
+    default:
+        return json_incref(value);
+    }
+}
+
+/* Its member `lengths` says how long each list was. */
+static json_t *report_view(json_t *report)
+{
+    json_t *view = json_object(), *lengths = json_object();
+
+    for (const struct member *member = members; member < members + RS_COUNT(members); member++) {
+        json_t *value = json_object_get(report, member->key);
+        json_t *threads = json_object_get(value, "threads");
+        rs_json_set(view, member->key, bounded(value, member));
+        rs_json_set(lengths, member->key, json_integer(json_array_size(threads ? threads : value)));
+    }
+    rs_json_set(view, "lengths", lengths);
+    return view;
+}
+
+/* Without a '<', no name can end the script element that holds the data. */
+static int write_escaped(const char *text, size_t size, void *out)
+{
+    for (size_t i = 0; i < size; i++)
+        if (text[i] == '<')
+            fputs("\\u003c", out);
+        else
+            putc(text[i], out);
+    return 0;
+}
+
+void rs_html_write(const struct rs_profile *profile, json_t *report, const char *path)
+{
+    FILE *out = rs_output_open(path);
+    json_t *data =
+        RS_JSON("{si so so so so so so}", "size", profile->size, "report", report_view(report),
+                "ranks", rs_ranks_view(profile), "matrix", rs_matrix_view(profile), "topology",
+                rs_topology_view(profile), "counters", rs_counters_view(profile), "timeline",
+                rs_timeline_view(profile));
+    const char *marker = strstr(rs_html_page, data_marker);
+
+    fwrite(rs_html_page, 1, marker - rs_html_page, out);
+    if (json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_REAL_PRECISION(9)) < 0)
+        rs_fail("out of memory");
+    fputs(marker + strlen(data_marker), out);
+    json_decref(data);
+    rs_output_close(out, path);
+}

@@ -1,0 +1,12 @@
+/* A profile as one self-contained web page. */
+#ifndef RS_HTML_H
+#define RS_HTML_H
+
+#include "analysis/read/profile.h"
+
+#include <jansson.h>
+
+/* `report` is what `rankscope report --json` prints; it is left as it was. Exits on failure. */
+void rs_html_write(const struct rs_profile *profile, json_t *report, const char *path);
+
+#endif

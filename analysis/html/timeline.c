@@ -1,0 +1,274 @@
+/*
+ * The timeline at two levels: each lane's shares of time in bins over the whole run, and the calls
+ * and messages themselves for as long a stretch as fits, which for a small trace is all of it.
+ */
+#include "analysis/html/views.h"
+#include "analysis/measure/matching.h"
+
+#include <math.h>
+
+enum {
+    MOST_LANES = 256,
+    MOST_BINS = 16384,
+    MOST_CELLS = 300000,
+    MOST_CALLS = 100000,
+    MOST_MESSAGES = 50000,
+    MOST_SITES = 2000,
+};
+
+/* What a share is of. The first three are classes of call. */
+enum { POINT_TO_POINT, COLLECTIVE, OTHER_MPI, TRACED, SHARES };
+
+/* A share is one of these characters, from none to all. */
+static const char levels[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+struct timeline {
+    const struct rs_profile *profile;
+    struct rs_axis axis;
+    int64_t block; /* ranks to a lane, or 0 if each thread has its own */
+    json_t *lanes;
+    double *ns[SHARES]; /* by bin, of the current lane */
+    int64_t *calls;     /* by bin: how many start in it, in all lanes */
+
+    /* The stretch that is shown call by call. */
+    int64_t detail_start_ns, detail_end_ns;
+    json_t *sites, *messages;
+    struct rs_map site_numbers; /* row in the profile, to 1 + place in `sites` */
+    int64_t first_call[MOST_LANES], end_call[MOST_LANES];
+    size_t message_count;
+};
+
+static int class_of(const struct rs_profile *profile, int32_t site)
+{
+    enum rs_kind kind = profile->kinds[site];
+
+    if (kind >= RS_KIND_BARRIER && kind <= RS_KIND_NEIGHBOR)
+        return COLLECTIVE;
+    return kind >= RS_KIND_SEND && kind <= RS_KIND_PROBE ? POINT_TO_POINT : OTHER_MPI;
+}
+
+static void add_thread(struct timeline *timeline, const struct rs_trace_index_row *trace)
+{
+    const struct rs_profile *profile = timeline->profile;
+    const struct rs_rank_row *rank = rs_profile_rank(profile, trace->rank);
+    const struct rs_axis *axis = &timeline->axis;
+    int64_t first_ns = trace->thread ? INT64_MAX : rank->start_ns, last_ns = 0;
+
+    struct rs_rows *rows = rs_rows_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
+    for (const struct rs_trace_call_row *call; (call = rs_rows_next(rows));) {
+        first_ns = RS_MIN(first_ns, call->start_ns);
+        last_ns = call->start_ns + call->duration_ns;
+        rs_axis_spread(axis, timeline->ns[class_of(profile, call->site)], call->start_ns, last_ns,
+                       1);
+        timeline->calls[rs_axis_bin(axis, call->start_ns)]++;
+    }
+    rs_rows_close(rows);
+
+    /* After its last traced call, a thread is known to be outside MPI only if nothing is missing.
+     */
+    if (last_ns && !trace->thread && rank->finalized && trace->cut_ns < 0)
+        last_ns = RS_MAX(last_ns, rank->start_ns + rank->wall_ns + rank->paused_ns);
+    rs_axis_spread(axis, timeline->ns[TRACED], first_ns, last_ns, 1);
+}
+
+/* Adds a lane of `threads` threads, with SHARES characters for each bin. */
+static void finish_lane(struct timeline *timeline, const struct rs_trace_index_row *first,
+                        size_t threads)
+{
+    const struct rs_axis *axis = &timeline->axis;
+    char *shares = RS_NEW(char, axis->bins *SHARES + 1);
+
+    for (int64_t bin = 0; bin < axis->bins; bin++) {
+        int64_t width = RS_MIN(axis->step_ns, axis->end_ns - axis->start_ns - bin * axis->step_ns);
+        for (int share = 0; share < SHARES; share++) {
+            double part = RS_MIN(timeline->ns[share][bin] / width / threads, 1);
+            shares[bin * SHARES + share] = levels[lround(part * (strlen(levels) - 1))];
+            timeline->ns[share][bin] = 0;
+        }
+    }
+    rs_json_append(timeline->lanes,
+                   RS_JSON("{si si si ss}", "rank", first->rank, "last", first[threads - 1].rank,
+                           "thread", timeline->block ? -1 : first->thread, "shares", shares));
+    free(shares);
+}
+
+static void add_lanes(struct timeline *timeline)
+{
+    const struct rs_trace_index_row *trace = timeline->profile->traces.items;
+    const struct rs_trace_index_row *end = trace + timeline->profile->traces.count;
+    int64_t block = timeline->block;
+
+    while (trace < end) {
+        const struct rs_trace_index_row *first = trace;
+        do
+            add_thread(timeline, trace++);
+        while (block && trace < end && trace->rank / block == first->rank / block);
+        finish_lane(timeline, first, trace - first);
+    }
+}
+
+/* Grows the stretch from the bin of the median call, where an iterative code is in full swing. */
+static void choose_detail(struct timeline *timeline)
+{
+    const struct rs_axis *axis = &timeline->axis;
+    const int64_t *calls = timeline->calls;
+    int64_t total = 0, first = 0;
+
+    for (int64_t bin = 0; bin < axis->bins; bin++)
+        total += calls[bin];
+    for (int64_t before = 0; 2 * (before + calls[first]) < total; first++)
+        before += calls[first];
+
+    int64_t end = first, room = MOST_CALLS;
+    for (bool grew = true; grew;) {
+        bool later = end < axis->bins && calls[end] <= room;
+        if (later)
+            room -= calls[end++];
+        bool earlier = first < end && first > 0 && calls[first - 1] <= room;
+        if (earlier)
+            room -= calls[--first];
+        grew = later || earlier;
+    }
+    timeline->detail_start_ns = axis->start_ns + first * axis->step_ns;
+    timeline->detail_end_ns = RS_MIN(axis->start_ns + end * axis->step_ns, axis->end_ns);
+}
+
+/*
+ * The place of a site in `sites`, as [class, function, place]. The first entries stand for their
+ * class, and take the sites that come after the list is full.
+ */
+static json_int_t number_of(struct timeline *timeline, int32_t site)
+{
+    const struct rs_profile *profile = timeline->profile;
+    size_t count = json_array_size(timeline->sites);
+
+    if (!rs_map_get(&timeline->site_numbers, site)) {
+        if (count == MOST_SITES)
+            return class_of(profile, site);
+        rs_put(&timeline->site_numbers, site, count + 1);
+        rs_json_append(timeline->sites,
+                       RS_JSON("[iso]", class_of(profile, site),
+                               profile->sites.items[site].function,
+                               rs_json_clipped(rs_profile_place(profile, site), RS_NAME_BYTES)));
+    }
+    return rs_map_get(&timeline->site_numbers, site) - 1;
+}
+
+/* For each call: its start less the end of the call before, duration, site, peer, bytes, repeats.
+ */
+static json_t *calls_of(struct timeline *timeline, size_t lane)
+{
+    json_t *calls = json_array();
+    int64_t number = 0, previous_ns = 0;
+
+    struct rs_rows *rows = rs_rows_open_trace(timeline->profile, RS_TABLE_TRACE_CALLS,
+                                              &timeline->profile->traces.items[lane]);
+    for (const struct rs_trace_call_row *call;
+         (call = rs_rows_next(rows)) && call->start_ns < timeline->detail_end_ns; number++) {
+        if (!json_array_size(calls)) {
+            if (call->start_ns + call->duration_ns < timeline->detail_start_ns)
+                continue;
+            timeline->first_call[lane] = number;
+        }
+        const json_int_t fields[] = {call->start_ns - previous_ns,
+                                     call->duration_ns,
+                                     number_of(timeline, call->site),
+                                     call->peer,
+                                     call->bytes,
+                                     call->repeats};
+        for (size_t i = 0; i < RS_COUNT(fields); i++)
+            rs_json_append(calls, json_integer(fields[i]));
+        previous_ns = call->start_ns + call->duration_ns;
+        timeline->end_call[lane] = number + 1;
+    }
+    rs_rows_close(rows);
+    return calls;
+}
+
+static int compare_side(const void *key, const void *item)
+{
+    const struct rs_message_side *side = key;
+    const struct rs_trace_index_row *trace = item;
+
+    return side->rank != trace->rank ? side->rank - trace->rank : side->thread - trace->thread;
+}
+
+/* Finds a message's end as a lane and a place among that lane's calls, if it is in the stretch. */
+static bool locate(const struct timeline *timeline, const struct rs_message_side *side,
+                   json_int_t place[2])
+{
+    const struct rs_trace_index_row *traces = timeline->profile->traces.items;
+    const struct rs_trace_index_row *trace =
+        bsearch(side, traces, timeline->profile->traces.count, sizeof *traces, compare_side);
+    json_int_t lane = trace - traces;
+
+    place[0] = lane;
+    place[1] = side->call - timeline->first_call[lane];
+    return place[1] >= 0 && side->call < timeline->end_call[lane];
+}
+
+/* For each message: the lane and call that sent it, and the lane and call that received it. */
+static void add_message(const struct rs_message *message, void *context)
+{
+    struct timeline *timeline = context;
+    json_int_t fields[4];
+
+    if (locate(timeline, &message->send, fields) &&
+        locate(timeline, &message->receive, fields + 2) &&
+        timeline->message_count++ < MOST_MESSAGES)
+        for (size_t i = 0; i < RS_COUNT(fields); i++)
+            rs_json_append(timeline->messages, json_integer(fields[i]));
+}
+
+/* {start, end, sites, calls by lane, messages, all_messages}, or null if no stretch fits. */
+static json_t *detail_of(struct timeline *timeline)
+{
+    choose_detail(timeline);
+    if (timeline->block || timeline->detail_start_ns >= timeline->detail_end_ns)
+        return json_null();
+
+    json_t *calls = json_array();
+    timeline->messages = json_array();
+    timeline->sites = RS_JSON("[[iss] [iss] [iss]]", POINT_TO_POINT, "Point-to-point", "",
+                              COLLECTIVE, "Collective", "", OTHER_MPI, "Other MPI", "");
+    for (size_t lane = 0; lane < timeline->profile->traces.count; lane++)
+        rs_json_append(calls, calls_of(timeline, lane));
+    rs_map_clear(&timeline->site_numbers);
+    rs_match_messages(timeline->profile, add_message, timeline);
+    return RS_JSON("{sI sI so so so sb}", "start", (json_int_t)timeline->detail_start_ns, "end",
+                   (json_int_t)timeline->detail_end_ns, "sites", timeline->sites, "calls", calls,
+                   "messages", timeline->messages, "all_messages",
+                   timeline->message_count <= MOST_MESSAGES);
+}
+
+/* {start, end, step, block, cut, paused, lanes, detail}, or null without a trace. */
+json_t *rs_timeline_view(const struct rs_profile *profile)
+{
+    size_t threads = profile->traces.count;
+    if (!threads)
+        return json_null();
+
+    struct timeline timeline = {
+        .profile = profile,
+        .axis = rs_axis_of(profile, RS_MIN(MOST_BINS, MOST_CELLS / RS_MIN(threads, MOST_LANES))),
+        .block = threads > MOST_LANES ? rs_divide_up(profile->size, MOST_LANES) : 0,
+        .lanes = json_array()};
+    timeline.calls = RS_NEW(int64_t, timeline.axis.bins);
+    for (int share = 0; share < SHARES; share++)
+        timeline.ns[share] = RS_NEW(double, timeline.axis.bins);
+    add_lanes(&timeline);
+    json_t *detail = detail_of(&timeline);
+    for (int share = 0; share < SHARES; share++)
+        free(timeline.ns[share]);
+    free(timeline.calls);
+
+    int cut = 0, paused = 0;
+    RS_EACH(trace, profile->traces) {
+        cut += trace->cut_ns >= 0;
+        paused |= rs_profile_rank(profile, trace->rank)->paused_ns > 0;
+    }
+    return RS_JSON("{sI sI sI sI si sb so so}", "start", (json_int_t)timeline.axis.start_ns, "end",
+                   (json_int_t)timeline.axis.end_ns, "step", (json_int_t)timeline.axis.step_ns,
+                   "block", (json_int_t)timeline.block, "cut", cut, "paused", paused, "lanes",
+                   timeline.lanes, "detail", detail);
+}

@@ -1,0 +1,267 @@
+"""`rankscope report --html`, opened in headless Chromium and used with the mouse and keys."""
+
+import json
+import os
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from build_profile import DTYPES, PENDING_CALL, Job, write_table
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.support.select import Select
+
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"""
+OUTSIDE, POINT_TO_POINT, COLLECTIVE, UNTRACED = "a9c8ea", "ee8a2f", "8a55c7", "eef1f5"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("chromium and chromedriver are not on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in [*FLAGS.split(), f"--user-data-dir={tmp_path_factory.mktemp('chromium')}"]:
+        options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(service=Service(driver), options=options) as session:
+        yield session
+
+
+class Page:
+    """Places on a plot are given as shares of its width and height, inside the axes."""
+
+    def __init__(self, browser, path):
+        self.browser, self.size = browser, path.stat().st_size
+        browser.get(path.as_uri())
+        self.settle()
+
+    def settle(self):
+        script = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+        self.browser.execute_async_script(script)
+        assert self.browser.get_log("browser") == []
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def text(self, selector):
+        return self.texts(selector)[0]
+
+    def press(self, section, label):
+        self.find(section).find_element("xpath", f".//button[.='{label}']").click()
+        self.settle()
+
+    def _locate(self, section, x, y):
+        script = """const [canvas, x, y] = arguments, {left, top, width, height} = canvas.plot;
+            canvas.scrollIntoView({block: "center"});
+            return [Math.floor(left + x * width), Math.floor(top + y * height)]"""
+        canvas = self.find(f"{section} canvas")
+        return canvas, *self.browser.execute_script(script, canvas, x, y)
+
+    def point(self, section, x, y):
+        canvas, x, y = self._locate(section, x, y)
+        x, y = x - canvas.size["width"] // 2, y - canvas.size["height"] // 2
+        return ActionChains(self.browser, duration=0).move_to_element_with_offset(canvas, x, y)
+
+    def tip(self, section, x, y):
+        self.point(section, x, y).perform()
+        self.settle()
+        return self.text("#tip").split("\n")
+
+    def colour(self, section, x, y):
+        script = """const [canvas, x, y] = arguments;
+            const copy = new OffscreenCanvas(1, 1).getContext("2d");
+            copy.drawImage(canvas, -x, -y);
+            return [...copy.getImageData(0, 0, 1, 1).data]"""
+        return bytes(self.browser.execute_script(script, *self._locate(section, x, y))[:3]).hex()
+
+
+@pytest.fixture
+def show(command, browser, tmp_path):
+    def open_page(job, **storage):
+        path = job.write(tmp_path / "job.h5", **storage) if isinstance(job, Job) else job
+        command("report", "--html", tmp_path / "page.html", path)
+        return Page(browser, tmp_path / "page.html")
+
+    return open_page
+
+
+def test_the_page_has_the_reports_verdict_and_needs_nothing_else(command, show, ring, tmp_path):
+    page = show(ring)
+    report = json.loads(command("report", "--json", tmp_path / "job.h5").stdout)
+    assert page.text(".verdict") == report["verdict"] and "solver.c:88" in page.text(".finding")
+    assert all(finding["message"] in page.text("#findings") for finding in report["findings"])
+    assert page.texts(".factor h3") == [
+        "Parallel efficiency45.0%",
+        "Load balance50.0%",
+        "Communication90.0%",
+    ]
+    assert page.texts("#waiting tbody tr")[2] == "At collectives4.5 ms45.0%"
+    assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
+    assert page.texts("[src], [href]:not([href^='#'], [href^='data:'])") == []
+
+
+def test_ranks_and_traffic(show, ring):
+    page = show(ring)
+    assert page.tip("#ranks", 0.6, 0.5) == [
+        "Rank 2 on node1",
+        "9 ms outside MPI",
+        "1 ms in MPI (10.0%)",
+    ]
+    assert [page.colour("#ranks", x, 0.5) for x in (0.37, 0.62)] == [POINT_TO_POINT, OUTSIDE]
+    assert page.tip("#matrix", 0.1, 0.9) == ["Rank 3 → rank 0", "39.1 KiB in 10 messages"]
+    assert page.colour("#matrix", 0.1, 0.9) == "8c2204" != page.colour("#matrix", 0.4, 0.1)
+    Select(page.find("#matrix select")).select_by_visible_text("Messages")
+    assert page.colour("#matrix", 0.4, 0.1) == "8c2204"
+    assert page.tip("#counters", 0.5, 0.5)[1:] == [
+        "Mean 2.5 k per second",
+        "1 k to 4 k over 4 ranks",
+    ]
+
+
+def test_call_sites_sort_and_filter(show, ring):
+    page, names = show(ring), "#sites tbody td:first-child"
+    assert page.texts(names)[:2] == ["MPI_Allreduce", "MPI_Waitall"]
+    page.press("#sites", "Place")
+    assert page.texts(names) == ["MPI_Irecv", "MPI_Isend", "MPI_Waitall", "MPI_Allreduce"]
+    page.press("#sites", "Place")
+    assert page.texts(names)[0] == "MPI_Allreduce"
+    page.find("#sites input").send_keys("WAIT c:12")
+    assert page.texts(names) == ["MPI_Waitall"]
+
+
+def test_the_timeline_zooms_and_pans(show, ring):
+    page, status = show(ring, sharded=True), "#timeline canvas + p"
+    assert page.text(status) == "Showing 10 ms."
+    assert [page.colour("#timeline", 0.04, y) for y in (0.12, 0.62)] == [COLLECTIVE, OUTSIDE]
+    assert page.tip("#timeline", 0.06, 0.1)[:2] == [
+        "MPI_Allreduce solver.c:88",
+        "Rank 0, for 690 µs",
+    ]
+    page.point("#timeline", 0.5, 0.5).double_click().perform()
+    page.settle()
+    assert page.text(status) == "Showing 2.5 ms."
+    page.find("#timeline canvas").send_keys("+" * 7, Keys.LEFT, "-")
+    page.settle()
+    assert page.text(status) == "Showing 39.1 µs."
+    page.press("#timeline", "Whole run")
+    page.press("#timeline", "Zoom in")
+    page.point("#timeline", 0.1, 0.6).click_and_hold().move_by_offset(400, 0).release().perform()
+    assert page.tip("#timeline", 0.1, 0.6)[0].startswith("Rank 2 at 2.")  # it was 3.67 ms
+
+
+def test_placement_shows_idle_and_shared_cores(show, tmp_path):
+    def cell(kind, index, cpus, inside=""):
+        sets = (
+            f'cpuset="{cpus:#x}" complete_cpuset="{cpus:#x}" nodeset="0x1" complete_nodeset="0x1"'
+        )
+        return f'<object type="{kind}" os_index="{index}" {sets}>{inside}</object>'
+
+    cores = "".join(cell("Core", i, 1 << i, cell("PU", i, 1 << i)) for i in range(4))
+    machine = cell("Machine", 0, 15, cell("NUMANode", 0, 15) + cell("Package", 0, 15, cores))
+    job = Job(ranks=3, topology=f'<topology version="2.0">{machine}</topology>')
+    job.thread(1, 0, core=0, pu=0, cpuset="0")
+    job.thread(2, 0, cores=4, cpuset="0-3")
+    page = show(job)
+    assert page.texts(".core") == ["Core 001", "Core 1", "Core 22", "Core 3"]
+    assert page.texts(".crowded .thread") == ["0", "1"] and page.texts(".core .unbound") == ["2"]
+    assert "no trace" in page.text("#timeline") and "No point-to-point" in page.text("#matrix")
+
+
+def test_what_a_dead_job_lacks_is_marked(show, ring):
+    ring.attributes.update(complete=0, ranks=5)
+    for rank in range(4):
+        ring.rank(rank).update(finalized=0, wall_ns=20_000_000)
+    ring.add("pending", rank=1, thread=0, kind=PENDING_CALL, site=2, peer=0, since_ns=10_000_000)
+    ring.event("PAPI_TOT_INS", counted=0, reason="this machine has no PMU")
+    page = show(ring)
+    assert page.text(".warning").endswith("did not finish. 1 rank left no data.")
+    assert "In MPI_Waitall at solver.c:12" in page.text("#stalled")
+    assert page.tip("#ranks", 0.9, 0.5) == ["Rank 4", "No data"]
+    assert page.colour("#timeline", 0.75, 0.12) == UNTRACED
+    assert "PAPI_TOT_INS was not counted: this machine has no PMU" in page.text("#counters")
+
+
+def test_names_stay_text(show, awkward, awkward_text):
+    awkward.add("regions", rank=0, thread=0, name="é" * 5000, count=1, total_ns=1)
+    page = show(awkward)
+    assert page.texts("img") == [] and len(page.texts("script")) == 2
+    assert page.text("h1") == page.text("#job code") == page.text("#regions td") == awkward_text
+    assert page.texts("#regions td:first-child")[1] == "é" * 100 + "…"
+    for selector in ["#sites", "#topology select", "#counters h3", "#diagnostics"]:
+        assert awkward_text in page.text(selector)
+    assert awkward_text in "\n".join(page.tip("#ranks", 0.1, 0.5))
+
+
+def large_profile(path, ranks, calls, peers):
+    """Each rank is in MPI_Barrier for the last quarter of each step, and talks to random peers."""
+    job, step = Job(ranks=1), 1_000_003
+    job.attributes["ranks"] = ranks
+    job.site("MPI_Barrier", "barrier", 7)
+    job.write(path)
+    rank, random = np.arange(ranks), np.random.default_rng(1)
+    wall, mpi = calls * step, calls * (step // 4)
+    starts = np.tile(np.arange(calls) * step + step - step // 4, ranks)
+    tables = {
+        "nodes": {"host": [f"node{i}" for i in range(ranks // 50)], "topology": -1},
+        "ranks": {"rank": rank, "node": rank // 50, "wall_ns": wall, "mpi_ns": mpi, "finalized": 1},
+        "threads": {"rank": rank, "name": "app", "cpuset": "", "pu": rank % 50, "core": rank % 50},
+        "calls": {"rank": rank, "count": calls, "total_ns": mpi},
+        "messages": {
+            "src": rank.repeat(peers),
+            "dst": random.integers(ranks, size=ranks * peers),
+            "count": 10**6,
+            "bytes": 10**12,
+        },
+        "trace/index": {
+            "rank": rank,
+            "shard": -1,
+            "first_row": rank * calls,
+            "rows": calls,
+            "cut_ns": -1,
+        },
+        "trace/calls": {
+            "rank": rank.repeat(calls),
+            "start_ns": starts,
+            "duration_ns": step // 4,
+            "repeats": 1,
+            "peer": -1,
+        },
+    }
+    with h5py.File(path, "r+") as file:
+        for name, columns in tables.items():
+            rows = np.zeros(len(next(iter(columns.values()))), DTYPES[name])
+            for column, values in columns.items():
+                rows[column] = values
+            del file[name]
+            write_table(file, name, rows, chunk_rows=16384)
+    return path
+
+
+def test_ten_thousand_ranks_are_aggregated(show, tmp_path):
+    page = show(large_profile(tmp_path / "large.h5", ranks=10_000, calls=10, peers=26))
+    assert page.size < 10**7 and len(page.texts("*")) < 5000
+    assert page.tip("#ranks", 0.999, 0.5)[0] == "Ranks 9980–9999, mean"
+    assert [page.colour("#timeline", x, 0.5) for x in (0.03, 0.09)] == [OUTSIDE, COLLECTIVE]
+    assert "A lane averages 40 ranks" in page.text("#timeline")
+    assert "slowest 64 of 200 nodes" in page.text("#topology")
+
+
+def test_a_long_trace_keeps_single_calls_for_a_stretch(show, tmp_path):
+    page = show(large_profile(tmp_path / "long.h5", ranks=150, calls=2000, peers=600))
+    assert page.size < 10**7
+    assert "single calls are kept from 6" in page.text("#timeline canvas + p")
+    for x in (0.1, 0.5):
+        assert 15 < int(page.tip("#timeline", x, 0.5)[2].removeprefix("Collective: ")[:-1]) < 35
+    page.press("#timeline", "Single calls")
+    assert page.tip("#timeline", 0.002, 0.5)[0] == "MPI_Barrier solver.c:7"
