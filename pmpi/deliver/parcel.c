@@ -29,11 +29,14 @@ static int create(struct rs_parcel *parcel, const struct rs_contribution *mine)
     return fd < 0 ? -errno : fd;
 }
 
-/* Finds where this rank's rows go. What the pack leaves out, it leaves out on every rank. */
-static int place_rows(const struct rs_group *group, const struct rs_profile *profile,
-                      struct rs_emitter *emitter)
+/* Finds where this rank's rows go. Others may bring their trace when this rank does not. */
+static int place_rows(enum rs_parcel_kind kind, const struct rs_group *group,
+                      const struct rs_profile *profile, struct rs_emitter *emitter)
 {
     rs_profile_count(profile, emitter->next_row);
+    if (kind == RS_PARCEL_WITHOUT_TRACE)
+        for (size_t table = RS_TABLE_TRACE_CALLS; table <= RS_TABLE_TRACE_COUNTERS; table++)
+            emitter->next_row[table] = 0;
     return rs_scan(group, emitter->next_row, RS_TABLE_COUNT);
 }
 
@@ -59,7 +62,7 @@ static int stream(const struct rs_parcel *parcel, const struct rs_group *group,
 {
     struct rs_funnel funnel;
     struct rs_emitter emitter = {.sink = &funnel.sink};
-    int failed = place_rows(group, &mine->profile, &emitter);
+    int failed = place_rows(parcel->kind, group, &mine->profile, &emitter);
 
     error = rs_funnel_open(&funnel, group, outlet, error ? error : failed);
     if (error)
