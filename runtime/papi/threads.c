@@ -79,7 +79,9 @@ int PAPI_unregister_thread(void)
 
 int PAPI_thread_init(unsigned long (*identify)(void))
 {
-    int result = identify ? PAPI_register_thread() : rs_papi_fail(PAPI_EINVAL);
+    if (!identify)
+        return rs_papi_fail(PAPI_EINVAL);
+    int result = PAPI_register_thread();
     if (result)
         return result;
     unsigned long id = identify();

@@ -145,6 +145,9 @@ TEST(unit_masks_are_enumerated_under_their_event)
             OK(PAPI_get_event_info(mask, &info));
             assert_memory_equal(info.symbol, event, strlen(event));
             assert_non_null(strstr(info.long_descr, "masks:"));
+            int found = mask;
+            PAPI_event_name_to_code(info.symbol, &found); /* some need a second mask */
+            assert_int_equal(found, mask);
         }
     }
 #ifdef __x86_64__
@@ -169,8 +172,8 @@ TEST(memory_traffic_sums_the_controllers_of_one_package_once)
     assert_int_equal(rs_monitor_read(set, readings), 0);
     /* Other processes fault on this CPU too, and all the counters see the same faults. */
     assert_true(readings[2].value >= 1000 * 64);
-    assert_in_range(readings[0].value, 2 * readings[2].value - 640, 2 * readings[2].value + 640);
-    assert_in_range(readings[1].value, readings[0].value - 640, readings[0].value + 640);
+    assert_int_equal(readings[0].value, 2 * readings[2].value);
+    assert_int_equal(readings[1].value, readings[0].value);
 
     rs_monitor_choose("uncore::MEMORY_WRITE", choices);
     assert_non_null(strstr(choices[0].reason, "no uncore PMU that counts it"));

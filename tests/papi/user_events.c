@@ -126,6 +126,8 @@ TEST(a_bad_line_is_named_and_the_rest_is_used)
     static const char *const cases[][2] = {
         {"EVENT;X;NOT_DERIVED;cs", "commas separate"},
         {"EVENT,X", "needs a name"},
+        {"EVENT\tX\tNOT_DERIVED\tcs", "commas between"},
+        {"EVENT,X,NOT_DERIVED,\x1b[2J", "no event \"?[2J\""},
         {"EVENT,X,DERIVED_MUL,cs,cs", "DERIVED_MUL"},
         {"EVENT,X,NOT_DERIVED,nothing", "no event \"nothing\""},
         {"EVENT,X,NOT_DERIVED,cs,NOTE,\"open", "quoted"},

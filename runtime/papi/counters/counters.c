@@ -200,9 +200,8 @@ int rs_counters_read_groups(struct rs_counters *counters, struct rs_reading *rea
 /* Loads, stores and branches: a PMU that counts none of these counts nothing. */
 static void work(void)
 {
-    volatile unsigned sink = 0;
-    for (unsigned i = 0; i < 1000; i++)
-        sink = sink + i;
+    for (volatile unsigned i = 0; i < 1000; i++)
+        continue;
 }
 
 int rs_counters_try(const struct rs_term *terms, int count, int domain, struct rs_reading *first)

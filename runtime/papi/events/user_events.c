@@ -1,6 +1,7 @@
 /* Events that a user derives from others, in the syntax of PAPI_derived_event_files(5). */
 #include "runtime/papi/events/events.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "runtime/papi/components/libpfm.h"
@@ -177,7 +178,8 @@ static bool define(struct parser *parser)
     struct rs_user_event *event;
     if (parser->count < 4 || !*parser->fields[1] || strlen(parser->fields[1]) >= sizeof event->name)
         return REFUSE(parser,
-                      "an event needs a name of at most %zu characters, a type and base events",
+                      "an event needs a name of at most %zu characters, a type and base events, "
+                      "with commas between",
                       sizeof event->name - 1);
     int code;
     struct rs_user_event **slot = find_slot(parser->fields[1], &code);
@@ -203,6 +205,11 @@ static bool define(struct parser *parser)
 
 static bool parse_line(struct parser *parser, char *line)
 {
+    /* Names and descriptions end up on terminals. */
+    for (char *letter = line; *letter; letter++) {
+        if (isascii(*letter) && iscntrl((unsigned char)*letter) && *letter != '\t')
+            *letter = '?';
+    }
     line += strspn(line, " \t");
     if (*line == '#')
         return true;
