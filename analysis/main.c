@@ -18,9 +18,9 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", rs_command_run, "profile a program; goes after mpirun or srun"},
-    {"export", rs_command_export, "write a profile as CSV, for Perfetto or as OTF2"},
     {"report", rs_command_report, "say where the time went, and what to do about it"},
     {"diff", rs_command_diff, "say what changed between two runs"},
+    {"export", rs_command_export, "write a profile as CSV, for Perfetto or as OTF2"},
     {"recover", rs_command_recover, "write the profile of a job that died, or is still running"},
     {"spools", rs_command_recover, "list the spools that jobs have left, and remove old ones"},
     {"events", rs_command_events, "list what can be counted here, and why not the rest"},

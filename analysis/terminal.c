@@ -196,13 +196,20 @@ static int *measure_columns(const struct rs_grid *grid)
             widths[column] =
                 RS_MIN(RS_MAX(widths[column], width), line_width - 2 * GAP - NARROWEST_ELASTIC);
         }
-    for (size_t column = 0; column < columns; column++)
+    /* A table that must be split anyway has its elastic columns cut only to a third of a line. */
+    int least = 0;
+    for (size_t column = 0; column < columns; column++) {
         total += GAP + widths[column];
+        least += GAP + (grid->columns.items[column] == RS_ELASTIC
+                            ? RS_MIN(widths[column], NARROWEST_ELASTIC)
+                            : widths[column]);
+    }
+    int floor = least > line_width ? RS_MAX(line_width / 3, NARROWEST_ELASTIC) : NARROWEST_ELASTIC;
     for (; total > line_width; total--) {
         int *widest = NULL;
         for (size_t column = 0; column < columns; column++)
             if (grid->columns.items[column] == RS_ELASTIC &&
-                widths[column] > (widest ? *widest : NARROWEST_ELASTIC))
+                widths[column] > (widest ? *widest : floor))
                 widest = &widths[column];
         if (!widest)
             break;

@@ -85,7 +85,7 @@ struct rs_words rs_quantity(double value, const char *unit)
         return decimal(value / 1e6, "J");
     if (!strcmp(unit, "ratio"))
         return rs_percent(value);
-    return *unit ? decimal(value, unit) : rs_number(value);
+    return *unit && strcmp(unit, "count") != 0 ? decimal(value, unit) : rs_number(value);
 }
 
 const char *rs_plural(double count)

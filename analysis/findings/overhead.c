@@ -9,23 +9,43 @@ enum {
     IDLE_LOOP_NS = 500,
 };
 
-static bool sends_tiny_messages(const struct rs_site *site)
+static bool posts_messages(const struct rs_site *site)
 {
-    return (site->kind == RS_KIND_SEND || site->kind == RS_KIND_SENDRECV ||
-            site->kind == RS_KIND_POST) &&
-           site->tiny_messages > site->messages / 2;
+    return site->kind >= RS_KIND_SEND && site->kind <= RS_KIND_POST && site->messages;
+}
+
+/* Sizes are counted at both ends, so a site's bytes must tell which of its messages it sent. */
+static double tiny_sends(const struct rs_site *site)
+{
+    double bytes = site->bytes_sent + site->bytes_received;
+
+    if (!posts_messages(site) || site->kind == RS_KIND_RECEIVE)
+        return 0;
+    return site->tiny_messages * (site->kind == RS_KIND_SEND ? 1
+                                  : bytes                    ? site->bytes_sent / bytes
+                                                             : 0.5);
+}
+
+/* A wait has no sizes of its own. This is the share of tiny ones among all that it may complete. */
+static double tiny_share_of_requests(const struct rs_analysis *analysis)
+{
+    double tiny = 0, all = 0;
+
+    RS_EACH(site, analysis->sites)
+        if (site->kind == RS_KIND_POST) {
+            tiny += site->tiny_messages;
+            all += site->messages;
+        }
+    return all ? tiny / all : 0;
 }
 
 /* The part of a site's time that fewer, larger messages would save. */
-static double latency_of(const struct rs_site *site)
+static double latency_of(const struct rs_site *site, double tiny_requests)
 {
-    if (site->kind < RS_KIND_SEND || site->kind > RS_KIND_WAIT)
-        return 0;
-    if (site->messages)
-        return fmin(site->time.sum * site->tiny_messages / site->messages,
-                    site->tiny_messages * LATENCY_NS);
-    return site->bytes_sent + site->bytes_received < site->count * RS_TINY_BYTES
-               ? fmin(site->time.sum, site->count * LATENCY_NS)
+    if (posts_messages(site))
+        return site->tiny_messages * fmin(site->time.sum / site->messages, LATENCY_NS);
+    return site->kind == RS_KIND_WAIT
+               ? tiny_requests * fmin(site->time.sum, site->count * LATENCY_NS)
                : 0;
 }
 
@@ -45,19 +65,17 @@ static int32_t leading_rank(const struct rs_analysis *analysis, double *sums, do
 void rs_find_tiny_messages(struct rs_analysis *analysis, const struct rs_check *check)
 {
     const struct rs_site *worst = NULL;
-    double sum_ns = 0, messages = 0, most;
+    double tiny_requests = tiny_share_of_requests(analysis), sum_ns = 0, messages = 0, most;
 
     RS_EACH(site, analysis->sites) {
-        sum_ns += latency_of(site);
-        if (sends_tiny_messages(site)) {
-            messages += site->tiny_messages;
-            if (!worst || site->tiny_messages > worst->tiny_messages)
-                worst = site;
-        }
+        sum_ns += latency_of(site, tiny_requests);
+        messages += tiny_sends(site);
+        if (!worst || tiny_sends(site) > tiny_sends(worst))
+            worst = site;
     }
 
     double stake_ns = sum_ns / analysis->profile->ranks.count;
-    if (!worst || worst->tiny_messages < (double)MANY_PER_RANK * worst->time.ranks ||
+    if (!worst || !messages || messages < (double)MANY_PER_RANK * worst->time.ranks ||
         !rs_matters(analysis, stake_ns))
         return;
 
@@ -70,12 +88,13 @@ void rs_find_tiny_messages(struct rs_analysis *analysis, const struct rs_check *
     rs_finding_append(finding,
                       "%s messages are smaller than %d bytes. %s at %s sends %s of them; rank %d "
                       "calls it most, %s times.",
-                      rs_number(messages).text, RS_TINY_BYTES, worst->function, worst->place,
-                      rs_percent(worst->tiny_messages / messages).text, rank, rs_number(most).text);
+                      rs_number(rint(messages)).text, RS_TINY_BYTES, worst->function, worst->place,
+                      rs_percent(tiny_sends(worst) / messages).text, rank, rs_number(most).text);
 
     /* Between two tiny messages, the receiver waits for the next and the sender seems to work. */
     struct rs_finding *late = rs_finding_of(analysis, rs_find_late_senders);
-    if (late && latency_of(late->site) > late->site->wait_ns[RS_WAIT_LATE_SENDER] / 2) {
+    if (late &&
+        latency_of(late->site, tiny_requests) > late->site->wait_ns[RS_WAIT_LATE_SENDER] / 2) {
         rs_finding_explains(finding, late);
         rs_finding_explains(finding, rs_finding_of(analysis, rs_find_rank_imbalance));
     }

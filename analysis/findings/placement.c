@@ -101,7 +101,9 @@ void rs_find_descheduled(struct rs_analysis *analysis, const struct rs_check *ch
                       worst->thread, worst->rank, rs_profile_host(analysis->profile, worst->rank),
                       rs_time(queued.max).text,
                       rs_percent(rs_share_of_run(analysis, queued.sum)).text);
-    rs_finding_explains_delay(analysis, finding, worst->rank);
+    RS_EACH(thread, analysis->profile->threads)
+        if (thread->role == RS_ROLE_APPLICATION && thread->runqueue_ns > queued.max / 2)
+            rs_finding_explains_delay(analysis, finding, thread->rank);
 }
 
 /* The busy threads of a node that are confined to the same processors, or to the same core. */

@@ -7,7 +7,7 @@
 static double estimated_wait(const struct rs_site *site, enum rs_wait kind)
 {
     double sample = site->traced_ns / site->time.sum;
-    return site->wait_ns[kind] / (sample >= SMALLEST_SAMPLE && sample < 1 ? sample : 1);
+    return site->wait_ns[kind] / (sample >= SMALLEST_SAMPLE && sample < 0.99 ? sample : 1);
 }
 
 /* Adds the finding if the waiting of this kind, less `discount_ns` on each rank, matters. */
@@ -32,7 +32,7 @@ static void find_waiting(struct rs_analysis *analysis, const struct rs_check *ch
     struct rs_finding *finding = rs_finding_add(
         analysis,
         (struct rs_finding){check, .advice = advice, .rank = worst->culprit, .site = worst,
-                            .stake_ns = stake_ns, .estimate = analysis->waits.coverage < 0.99});
+                            .stake_ns = stake_ns, .estimate = analysis->waits.coverage < 1});
     rs_finding_append(finding, "Ranks wait %s of the run %s, ",
                       rs_percent(rs_share_of_run(analysis, sum_ns)).text, what);
     if (estimated_wait(worst, kind) < 0.95 * sum_ns)

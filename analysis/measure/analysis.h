@@ -30,9 +30,9 @@ struct rs_site {
 
     double count, fruitless, bytes_sent, bytes_received;
     struct rs_spread time;
-    double compute_ns;         /* before its calls */
-    double slowest_compute_ns; /* the part of that on the rank with the most useful time */
-    double messages, tiny_messages;
+    double compute_ns;              /* before its calls */
+    double slowest_compute_ns;      /* the part of that on the rank with the most useful time */
+    double messages, tiny_messages; /* both those that it sent and those that it received */
 
     double traced_ns;
     double wait_ns[RS_WAIT_KINDS];
@@ -91,7 +91,7 @@ struct rs_analysis {
     RS_LIST(struct rs_site) sites; /* by time, the longest first and those of kind init last */
     struct rs_site **site_of;      /* for each row of `sites` */
     double call_ns;                /* in all but those of kind init */
-    double sizes[RS_SIZE_CLASSES]; /* messages and transfers of 0 bytes, 1, 2 to 3, 4 to 7... */
+    double sizes[RS_SIZE_CLASSES]; /* sends, receives and transfers of 0 bytes, 1, 2-3, 4-7... */
     double messages, message_bytes;
 
     struct rs_wait_states {

@@ -7,6 +7,8 @@ static uint64_t identity(const struct rs_profile *profile, size_t row)
     const struct rs_site_row *site = &profile->sites.items[row];
     uint64_t hash = rs_hash_text(rs_hash_text(0, site->function), site->file);
 
+    if (!*site->file || site->line <= 0)
+        hash = rs_hash_text(rs_hash_text(hash, site->module), site->symbol);
     return rs_hash_text(hash, rs_profile_place(profile, row));
 }
 

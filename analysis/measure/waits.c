@@ -99,7 +99,10 @@ static void add_up(struct rs_analysis *analysis)
         if (site->kind != RS_KIND_INIT)
             traced_ns += site->traced_ns;
     }
-    waits->coverage = traced_ns < analysis->call_ns ? traced_ns / analysis->call_ns : 1;
+    /* Each traced duration is rounded by itself, so even a whole trace falls a little short. */
+    bool whole = !waits->cut && !waits->limited && !waits->shard_missing;
+    waits->coverage =
+        traced_ns < (whole ? 0.99 : 1) * analysis->call_ns ? traced_ns / analysis->call_ns : 1;
 }
 
 void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls)

@@ -68,12 +68,40 @@ static void read_attributes(struct rs_profile *profile)
     rs_guard_end();
 }
 
+/* "Class::method" of "void space::Class<int>::method(int) const"; malloc'd. */
+static char *short_symbol(const char *symbol)
+{
+    char *name = rs_need(strdup(symbol)), *end = name, *start = name, *last_scope = name;
+    int depth = 0;
+
+    for (const char *at = symbol; *at; at++) {
+        if (*at == '<' || *at == '(' || *at == '[' || *at == '{') {
+            depth++;
+        } else if (*at == '>' || *at == ')' || *at == ']' || *at == '}') {
+            depth -= depth > 0;
+            /* What follows the parameters is a qualifier, or a lambda inside the function. */
+            if (!depth && *at == ')' && end > last_scope)
+                break;
+        } else if (!depth && *at == ' ') {
+            start = last_scope = end;
+        } else if (!depth && at[0] == ':' && at[1] == ':') {
+            start = last_scope;
+            last_scope = end = end > start ? stpcpy(end, "::") : end;
+            at++;
+        } else if (!depth) {
+            *end++ = *at;
+        }
+    }
+    *end = '\0';
+    return memmove(name, start, end - start + 1);
+}
+
 static char *describe_place(const struct rs_site_row *site)
 {
     if (*site->file && site->line > 0)
         return rs_format("%s:%lld", basename(site->file), (long long)site->line);
     if (*site->symbol)
-        return rs_format("%s (%s)", site->symbol, basename(site->module));
+        return short_symbol(site->symbol);
     if (*site->module)
         return rs_format("%s+%#llx", basename(site->module), (unsigned long long)site->offset);
     return rs_format("an unknown place");

@@ -62,7 +62,7 @@ const struct rs_rank_row *rs_profile_rank(const struct rs_profile *profile, int6
 const struct rs_thread_row *rs_profile_thread(const struct rs_profile *profile, int32_t rank,
                                               int32_t thread);
 
-/* "solver.c:88", else "symbol (module)", else "module+0x1f2e". */
+/* "solver.c:88", else the name of the calling function, else "module+0x1f2e". */
 const char *rs_profile_place(const struct rs_profile *profile, int64_t site);
 
 /* The name of the node that a rank ran on. */

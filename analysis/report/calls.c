@@ -73,7 +73,7 @@ static void print_waiting_sites(const struct rs_page *page)
             sites[count++] = site;
     qsort(sites, count, sizeof *sites, compare_waits);
     if (count)
-        rs_grid_columns(&grid, "~Function|~Place|Waiting|Transfer|<For|Caused by");
+        rs_grid_columns(&grid, "~Function|~Place|Waiting|Transfer|<For|On rank");
     for (size_t i = 0; i < RS_MIN(count, page->top); i++) {
         double wait_ns = rs_total_wait(sites[i]->wait_ns);
         add_site(&grid, sites[i]);
@@ -94,7 +94,7 @@ static void print_trace_limits(const struct rs_page *page)
     const struct rs_wait_states *waits = &page->analysis->waits;
     int64_t clock_error_ns = 0;
 
-    if (waits->cut || waits->limited || waits->shard_missing || waits->coverage < 0.99)
+    if (waits->coverage < 1)
         rs_note("This covers %s of the time in MPI%s.", rs_percent(waits->coverage).text,
                 waits->shard_missing ? ", since a shard of the trace is missing"
                 : waits->limited     ? ", from the start; --trace-calls all reads the rest"
@@ -153,7 +153,7 @@ void rs_print_sizes(const struct rs_page *page)
         total += analysis->sizes[size];
     if (!total)
         return;
-    rs_grid_columns(&grid, "From|Messages and transfers|Share|Cumulative");
+    rs_grid_columns(&grid, "From|Sends, receives and transfers|Share|Cumulative");
     for (int size = 0; size < RS_SIZE_CLASSES; size++)
         if (analysis->sizes[size]) {
             below += analysis->sizes[size];

@@ -103,26 +103,41 @@ static void print_efficiency(const struct rs_page *page)
     rs_grid_print(&spreads);
 }
 
+static void print_note(const struct rs_diagnostic *note)
+{
+    if (note->rank < 0)
+        rs_paragraph(RS_PLAIN, 2, 4, "%s", note->message);
+    else if (note->count == 1)
+        rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld: %s", (long long)note->rank, note->message);
+    else
+        rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld and %lld more: %s", (long long)note->rank,
+                     (long long)note->count - 1, note->message);
+}
+
+/* Whether the section on counters says the same. */
+static bool is_told_already(const struct rs_page *page, const struct rs_diagnostic *note)
+{
+    RS_EACH(event, page->profile->events)
+        if (!event->counted && *event->reason && strstr(note->message, event->reason))
+            return true;
+    return false;
+}
+
 static void print_notes(const struct rs_page *page)
 {
-    const struct rs_analysis *analysis = page->analysis;
-    size_t shown = RS_MIN(analysis->diagnostics.count, page->top);
+    size_t rows = 0;
 
-    if (shown || page->asked)
-        rs_heading("Notes from the recording");
-    if (!shown && page->asked)
-        rs_note("Nothing was dropped, cut or degraded.");
-    for (size_t i = 0; i < shown; i++) {
-        const struct rs_diagnostic *note = &analysis->diagnostics.items[i];
-        if (note->rank < 0)
-            rs_paragraph(RS_PLAIN, 2, 4, "%s", note->message);
-        else if (note->count == 1)
-            rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld: %s", (long long)note->rank, note->message);
-        else
-            rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld and %lld more: %s", (long long)note->rank,
-                         (long long)note->count - 1, note->message);
+    RS_EACH(note, page->analysis->diagnostics) {
+        if (!page->asked && is_told_already(page, note))
+            continue;
+        if (!rows)
+            rs_heading("Notes from the recording");
+        if (rows++ < page->top)
+            print_note(note);
     }
-    rs_print_rest(page, analysis->diagnostics.count);
+    if (!rows && page->asked)
+        rs_heading("Notes from the recording: nothing was dropped, cut or degraded");
+    rs_print_rest(page, rows);
 }
 
 static void (*const sections[RS_SECTIONS])(const struct rs_page *page) = {

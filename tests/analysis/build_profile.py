@@ -217,21 +217,21 @@ class Job:
         where = {"rank": row["rank"], "thread": row["thread"], "call": number}
         posted = {"post_thread": post_row["thread"], "post_call": post_number}
         self.add("trace/messages", event=event, **where, **posted, **envelope)
-        return self._totals[row["rank"], row["thread"], row["site"]]
+        if event in (SENT, RECEIVED):
+            totals = self._totals[post_row["rank"], post_row["thread"], post_row["site"]]
+            column = "bytes_sent" if event == SENT else "bytes_received"
+            totals[column] = totals.get(column, 0) + bytes
+            size_class = 1 << bytes.bit_length() >> 1
+            self._tally("message_sizes", row["rank"], (post_row["site"], size_class), bytes)
+        return call
 
     def sent(self, call, peer, bytes=8, **envelope):
-        totals = self.message(SENT, call, peer, bytes=bytes, **envelope)
-        totals["bytes_sent"] = totals.get("bytes_sent", 0) + bytes
-        size_class = 1 << bytes.bit_length() >> 1
-        self._tally("messages", totals["rank"], peer, bytes)
-        self._tally("message_sizes", totals["rank"], (totals["site"], size_class), bytes)
-        return call
+        self._tally("messages", call[0]["rank"], peer, bytes)
+        return self.message(SENT, call, peer, bytes=bytes, **envelope)
 
     def received(self, call, peer, bytes=8, **envelope):
-        totals = self.message(RECEIVED, call, peer, bytes=bytes, **envelope)
-        totals["bytes_received"] = totals.get("bytes_received", 0) + bytes
-        self._tally("receipts", peer, totals["rank"], bytes)
-        return call
+        self._tally("receipts", peer, call[0]["rank"], bytes)
+        return self.message(RECEIVED, call, peer, bytes=bytes, **envelope)
 
     def _tally(self, table, first, second, bytes):
         self._tallies[table, first, second][0] += 1
