@@ -9,11 +9,15 @@ set(generate ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}
 
 set(backend_sources
   backend.c
-  calls/call.c calls/collectives.c calls/comms.c calls/completion.c calls/datatypes.c
-  calls/fortran.c calls/messages.c calls/orphans.c calls/requests.c calls/transfers.c
+  calls/collectives.c calls/comms.c calls/datatypes.c calls/fortran.c calls/orphans.c
+  calls/requests.c
   job/announce.c job/clocks.c job/describe.c job/files.c job/lifecycle.c job/placement.c
   job/rollcall.c
   ${RS_DELIVER_SOURCES})
+
+# One unit with the C wrappers, so that those can inline them.
+set(inlined_sources calls/call.c calls/completion.c calls/messages.c calls/transfers.c)
+set_source_files_properties(${inlined_sources} PROPERTIES UNITY_GROUP wrappers)
 
 foreach(soname ${RS_MPI_SONAMES})
   set(out ${CMAKE_CURRENT_BINARY_DIR}/${soname})
@@ -27,14 +31,16 @@ foreach(soname ${RS_MPI_SONAMES})
     DEPENDS ${generator} calls/abi.h
     COMMENT "Generating the wrappers for ${soname}"
     COMMAND_EXPAND_LISTS)
-  # Thousands of near-identical functions: line tables are debugging information enough.
-  set_source_files_properties(${out}/c.c ${out}/fortran.c PROPERTIES
-    COMPILE_OPTIONS "-g1;-Wno-deprecated-declarations")
+  set_source_files_properties(${out}/c.c PROPERTIES UNITY_GROUP wrappers)
 
   set(backend backend-${soname})
-  add_library(${backend} MODULE ${backend_sources} ${out}/c.c ${out}/fortran.c)
-  set_target_properties(${backend} PROPERTIES PREFIX "" SUFFIX "")
-  target_compile_options(${backend} PRIVATE -fno-plt)
+  add_library(${backend} MODULE ${backend_sources} ${inlined_sources} ${out}/c.c ${out}/fortran.c)
+  set_target_properties(${backend} PROPERTIES PREFIX "" SUFFIX ""
+    UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # Vector loads of what was just stored as two words would stall. Line tables are debugging
+  # information enough for thousands of near-identical functions.
+  target_compile_options(${backend} PRIVATE
+    -fno-plt -fno-tree-vectorize -g1 -Wno-deprecated-declarations)
   target_link_libraries(${backend} PRIVATE
     rs_record rs_topology rs_format mpi::${soname} ${CMAKE_DL_LIBS})
   target_link_options(${backend} PRIVATE

@@ -9,10 +9,11 @@ static uint64_t block(const struct rs_mpi_call *call, const struct rs_blocks *bl
                           : ((const MPI_Count *)blocks->counts)[index];
 
     if (!count || !blocks->typed)
-        return rs_bytes(count, blocks->type);
-    return rs_bytes(count, call->binding == RS_C
-                               ? ((const MPI_Datatype *)blocks->types)[index]
-                               : PMPI_Type_f2c(((const MPI_Fint *)blocks->types)[index]));
+        return rs_bytes(call, count, blocks->type);
+    return rs_bytes(call, count,
+                    call->binding == RS_C
+                        ? ((const MPI_Datatype *)blocks->types)[index]
+                        : PMPI_Type_f2c(((const MPI_Fint *)blocks->types)[index]));
 }
 
 /* The first `count` blocks. */
@@ -41,7 +42,7 @@ static bool takes_part(const struct rs_mpi_call *call, int root)
 struct rs_transfer rs_exscan_bytes(const struct rs_mpi_call *call, MPI_Count count,
                                    MPI_Datatype type)
 {
-    uint64_t bytes = rs_bytes(count, type);
+    uint64_t bytes = rs_bytes(call, count, type);
 
     return (struct rs_transfer){bytes, call->comm->rank ? bytes : 0};
 }

@@ -34,9 +34,8 @@ static inline struct rs_transfer rs_barrier_bytes(const struct rs_mpi_call *call
 static inline struct rs_transfer rs_allreduce_bytes(const struct rs_mpi_call *call, MPI_Count count,
                                                     MPI_Datatype type)
 {
-    uint64_t bytes = rs_bytes(count, type);
+    uint64_t bytes = rs_bytes(call, count, type);
 
-    (void)call;
     return (struct rs_transfer){bytes, bytes};
 }
 

@@ -246,7 +246,7 @@ struct rs_comm *rs_comm_find_slowly(struct rs_site *site, MPI_Comm handle)
     struct rs_comm *comm = look_up(handle);
     if (!comm && !(comm = add_on_sight(handle)))
         return &invalid;
-    return site->memo = comm;
+    return site->memo.comm = comm;
 }
 
 static MPI_Comm handle_at(const struct rs_mpi_call *call, const void *made)

@@ -34,7 +34,7 @@ int rs_comm_peer_slowly(struct rs_comm *comm, int rank);
 /* Never NULL: an invalid handle gets a record with no peers. */
 RS_HOT struct rs_comm *rs_comm_find(struct rs_site *site, MPI_Comm handle)
 {
-    struct rs_comm *comm = site->memo;
+    struct rs_comm *comm = site->memo.comm;
 
     return rs_likely(comm && comm->handle == handle && handle != MPI_COMM_NULL)
                ? comm

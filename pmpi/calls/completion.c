@@ -57,7 +57,7 @@ void *rs_watch_each_of(struct rs_mpi_call *call, int count, const void *requests
 RS_HOT void credit_receive(struct rs_call *call, const struct rs_request *request,
                            struct rs_envelope message)
 {
-    rs_credit_received(call->thread, request->site, message);
+    rs_credit_received(call, request->site, message);
     if (!request->site->muted)
         rs_trace_message(call, RS_MESSAGE_RECEIVED, request->post, message);
 }
@@ -69,7 +69,7 @@ RS_HOT void credit_send(struct rs_call *call, const struct rs_request *request,
     bool cancelled = request->cancelled && rs_status_cancelled(status);
 
     if (rs_unlikely(cancelled))
-        rs_credit_sent(call->thread, request->site, request->spool.envelope, -1);
+        rs_credit_sent(call, request->site, request->spool.envelope, -1);
     if (!request->site->muted)
         rs_trace_message(call, cancelled ? RS_MESSAGE_CANCELLED : RS_MESSAGE_SEND_DONE,
                          request->post, request->spool.envelope);

@@ -11,11 +11,19 @@ void rs_datatypes_start(void);
 uint64_t rs_derived_bytes(MPI_Count count, MPI_Datatype type);
 
 /* For the arguments of a call that has succeeded. */
-RS_HOT uint64_t rs_bytes(MPI_Count count, MPI_Datatype type)
+RS_HOT uint64_t rs_bytes(const struct rs_mpi_call *call, MPI_Count count, MPI_Datatype type)
 {
-    uint64_t size = rs_map_get(&rs_predefined_sizes, RS_KEY(type));
+    struct rs_memo *memo = &call->record.site->memo;
 
-    return rs_likely(size) ? count * size : rs_derived_bytes(count, type);
+    if (rs_likely(memo->type == RS_KEY(type)))
+        return count * memo->type_size;
+
+    uint64_t size = rs_map_get(&rs_predefined_sizes, RS_KEY(type));
+    if (!size)
+        return rs_derived_bytes(count, type);
+    memo->type = RS_KEY(type);
+    memo->type_size = size;
+    return count * size;
 }
 
 #endif

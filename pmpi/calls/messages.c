@@ -17,10 +17,10 @@ RS_HOT bool ended_without_message(struct rs_mpi_call *call)
 
 RS_HOT struct rs_envelope record_send(struct rs_mpi_call *call, MPI_Count count, MPI_Datatype type)
 {
-    struct rs_envelope message = rs_with_bytes(*envelope_of(call), rs_bytes(count, type));
+    struct rs_envelope message = rs_with_bytes(*envelope_of(call), rs_bytes(call, count, type));
 
     *envelope_of(call) = message;
-    rs_credit_sent(call->record.thread, call->record.site, message, 1);
+    rs_credit_sent(&call->record, call->record.site, message, 1);
     rs_call_record(&call->record, RS_TRACE_CALL_SENT);
     return message;
 }
@@ -55,7 +55,7 @@ void rs_after_receive(struct rs_mpi_call *call)
     if (ended_without_message(call))
         return;
     *envelope_of(call) = arrived(call, *envelope_of(call));
-    rs_credit_received(call->record.thread, call->record.site, *envelope_of(call));
+    rs_credit_received(&call->record, call->record.site, *envelope_of(call));
     rs_call_record(&call->record, RS_TRACE_CALL_RECEIVED);
 }
 
@@ -94,7 +94,7 @@ void rs_after_sendrecv(struct rs_mpi_call *call, MPI_Count count, MPI_Datatype t
         return;
 
     struct rs_envelope message = arrived(call, posted);
-    rs_credit_received(call->record.thread, call->record.site, message);
+    rs_credit_received(&call->record, call->record.site, message);
     rs_trace_message(&call->record, RS_MESSAGE_RECEIVED, rs_post_of(call->record.thread), message);
 }
 
@@ -104,8 +104,8 @@ void rs_after_isendrecv(struct rs_mpi_call *call, MPI_Count count, MPI_Datatype 
     struct rs_envelope posted = *envelope_of(call);
 
     if (record_sending_half(call, count, type, dest, tag))
-        track(call, request, RS_REQUEST_EXCHANGE, rs_with_bytes(posted, rs_bytes(room, room_type)),
-              false);
+        track(call, request, RS_REQUEST_EXCHANGE,
+              rs_with_bytes(posted, rs_bytes(call, room, room_type)), false);
 }
 
 void rs_after_persistent(struct rs_mpi_call *call, enum rs_request_type request_type,
@@ -114,8 +114,8 @@ void rs_after_persistent(struct rs_mpi_call *call, enum rs_request_type request_
     if (ended_without_message(call))
         return;
     rs_after(call);
-    track(call, request, request_type, rs_with_bytes(*envelope_of(call), rs_bytes(count, type)),
-          true);
+    track(call, request, request_type,
+          rs_with_bytes(*envelope_of(call), rs_bytes(call, count, type)), true);
 }
 
 static void start(struct rs_call *call, struct rs_request *request)
@@ -125,7 +125,7 @@ static void start(struct rs_call *call, struct rs_request *request)
     if (request->type == RS_REQUEST_COLLECTIVE) {
         rs_credit_transfer(call->site, request->transfer);
     } else if (request->type == RS_REQUEST_SEND) {
-        rs_credit_sent(call->thread, call->site, request->spool.envelope, 1);
+        rs_credit_sent(call, call->site, request->spool.envelope, 1);
         rs_trace_message(call, RS_MESSAGE_SENT, request->post, request->spool.envelope);
     }
 }
@@ -180,7 +180,7 @@ void rs_after_matched_receive(struct rs_mpi_call *call, const void *request)
     *envelope_of(call) = probed.spool.envelope;
     rs_after(call);
     if (!request) {
-        rs_credit_received(call->record.thread, call->record.site, probed.spool.envelope);
+        rs_credit_received(&call->record, call->record.site, probed.spool.envelope);
         rs_trace_message(&call->record, RS_MESSAGE_RECEIVED, probed.post, probed.spool.envelope);
     } else if ((entry =
                     track(call, request, RS_REQUEST_WHOLE_RECEIVE, probed.spool.envelope, false))) {

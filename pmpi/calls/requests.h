@@ -28,7 +28,7 @@ struct rs_request {
     uint64_t key;
     struct rs_site *site; /* that posted it */
     struct rs_comm *comm; /* held, for a wildcard source; else NULL */
-    struct rs_post post;
+    uint64_t post;
     struct rs_transfer transfer; /* of a collective */
     uint8_t type;
     bool persistent, active, cancelled;

@@ -53,33 +53,33 @@ RS_HOT void rs_add(uint64_t *total, uint64_t amount)
         *total += amount;
 }
 
-/* `times` is 1, or -1 to take a cancelled message back. */
-RS_HOT void rs_credit_sent(struct rs_thread *thread, struct rs_site *site,
+/* `call` has learnt of a message that `site` posted. `times` is 1, or -1 if it was cancelled. */
+RS_HOT void rs_credit_sent(const struct rs_call *call, struct rs_site *site,
                            struct rs_envelope message, int64_t times)
 {
     uint64_t bytes = rs_envelope_bytes(message);
 
-    if (site->muted)
+    if (rs_unlikely(site->muted))
         return;
     rs_add(&site->spool.bytes_sent, times * bytes);
     rs_add(rs_size_bucket(site, bytes), times);
 
-    struct rs_spool_peer *peer = rs_peer(thread, rs_envelope_peer(message));
+    struct rs_spool_peer *peer = rs_peer(call, rs_envelope_peer(message));
     peer->sent += times;
     peer->bytes_sent += times * (int64_t)bytes;
 }
 
-RS_HOT void rs_credit_received(struct rs_thread *thread, struct rs_site *site,
+RS_HOT void rs_credit_received(const struct rs_call *call, struct rs_site *site,
                                struct rs_envelope message)
 {
     uint64_t bytes = rs_envelope_bytes(message);
 
-    if (site->muted)
+    if (rs_unlikely(site->muted))
         return;
     rs_add(&site->spool.bytes_received, bytes);
     rs_add(rs_size_bucket(site, bytes), 1);
 
-    struct rs_spool_peer *peer = rs_peer(thread, rs_envelope_peer(message));
+    struct rs_spool_peer *peer = rs_peer(call, rs_envelope_peer(message));
     peer->received++;
     peer->bytes_received += (int64_t)bytes;
 }
@@ -96,11 +96,11 @@ RS_HOT uint64_t rs_credit_transfer(struct rs_site *site, struct rs_transfer tran
 {
     uint64_t size = RS_MAX(transfer.sent, transfer.received);
 
-    if (size) {
-        rs_add(&site->spool.bytes_sent, transfer.sent);
-        rs_add(&site->spool.bytes_received, transfer.received);
-        rs_add(rs_size_bucket(site, size), 1);
-    }
+    if (!size)
+        return 0;
+    rs_add(&site->spool.bytes_sent, transfer.sent);
+    rs_add(&site->spool.bytes_received, transfer.received);
+    rs_add(rs_size_bucket(site, RS_MIN(size, RS_ENVELOPE_MAX_BYTES)), 1);
     return size;
 }
 

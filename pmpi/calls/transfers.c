@@ -9,8 +9,8 @@ void rs_after_collective(struct rs_mpi_call *call, struct rs_transfer transfer)
     rs_call_record(&call->record, RS_TRACE_CALL);
 }
 
-static struct rs_request *track(struct rs_mpi_call *call, const void *request,
-                                enum rs_request_type type)
+static struct rs_request *track_transfer(struct rs_mpi_call *call, const void *request,
+                                         enum rs_request_type type)
 {
     rs_after(call);
     if (call->error)
@@ -22,7 +22,7 @@ static struct rs_request *track(struct rs_mpi_call *call, const void *request,
 void rs_after_collective_init(struct rs_mpi_call *call, struct rs_transfer transfer,
                               const void *request)
 {
-    struct rs_request *entry = track(call, request, RS_REQUEST_COLLECTIVE);
+    struct rs_request *entry = track_transfer(call, request, RS_REQUEST_COLLECTIVE);
 
     if (entry)
         entry->transfer = transfer;
@@ -34,8 +34,9 @@ void rs_after_rma(struct rs_mpi_call *call, int target, MPI_Op op, MPI_Count ope
     struct rs_transfer transfer = RS_NO_BYTES;
 
     if (!call->error && target != MPI_PROC_NULL)
-        transfer = (struct rs_transfer){op == MPI_NO_OP ? 0 : rs_bytes(operands, operand_type),
-                                        rs_bytes(results, result_type)};
+        transfer =
+            (struct rs_transfer){op == MPI_NO_OP ? 0 : rs_bytes(call, operands, operand_type),
+                                 rs_bytes(call, results, result_type)};
     rs_after_collective(call, transfer);
 }
 
@@ -44,7 +45,7 @@ void rs_after_file(struct rs_mpi_call *call, enum rs_request_type type, const vo
     MPI_Status copy;
 
     if (request) {
-        track(call, request, type);
+        track_transfer(call, request, type);
         return;
     }
 

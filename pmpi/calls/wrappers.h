@@ -11,6 +11,12 @@
 /* The shim jumps to a wrapper, so this is an address in the application. */
 #define RS_CALLER __builtin_return_address(0)
 
+/*
+ * For the C wrappers that programs call in their inner loops. They are compiled in one unit with
+ * the functions that they call, and have all of those inlined and specialised.
+ */
+#define RS_FLATTEN __attribute__((flatten))
+
 /* The body that a function's Fortran wrappers share. */
 #define RS_SHARED __attribute__((noinline))
 

@@ -13,6 +13,12 @@ FROM_FORTRAN = {
     "MPI_Op": "PMPI_Op_f2c",
 }
 INTEGERS = {"int": "MPI_Fint", "MPI_Count": "MPI_Count", "MPI_Aint": "MPI_Aint"}
+# Worth a specialised copy of the recording code each.
+FREQUENT = {
+    *("Send", "Recv", "Sendrecv", "Isend", "Irecv", "Iprobe", "Start", "Startall"),
+    *("Wait", "Waitall", "Waitany", "Test", "Testall", "Testany"),
+    *("Allreduce", "Barrier", "Comm_rank", "Comm_size"),
+}
 
 
 @dataclass(frozen=True)
@@ -65,9 +71,10 @@ class Function:
         signature = ", ".join(declared + ["..."] * self.prototype.variadic) or "void"
         real = f"real_{self.name}({', '.join(self.names)})"
         start, before, after = self.steps(self.names, "RS_C", "RS_CALLER")
+        flatten = "RS_FLATTEN " * (self.name.removeprefix("MPI_") in FREQUENT)
         code = (
             f"static int (*real_{self.name})({signature});\n"
-            f"static int wrap_{self.name}({signature})\n{{\n"
+            f"static {flatten}int wrap_{self.name}({signature})\n{{\n"
             f"{start}\n        return {real};\n{before}"
             f"    rs_leave(&call, {real});\n{after}"
             f"    return call.error;\n}}\n"

@@ -14,28 +14,26 @@
 
 enum { RATION = 250, BURST = 64, MOST_BOUGHT = 64 };
 
-bool rs_call_find_slowly(struct rs_call *call, const struct rs_function *function,
-                         const void *caller)
+struct rs_site *rs_call_find_slowly(const struct rs_function *function, const void *caller,
+                                    const void *frame)
 {
     struct rs_thread *thread = rs_self;
 
     /* A call within a call has the deeper frame. */
-    if (rs_recorder.state == RS_IDLE || (thread->spool.inside && (void *)call < thread->frame))
-        return false;
+    if (rs_recorder.state == RS_IDLE || (thread->spool.inside && frame < thread->frame))
+        return NULL;
 
     RS_GUARD;
     if (thread == &rs_no_thread && !(thread = rs_threads_adopt()))
-        return false;
+        return NULL;
     if (thread->spool.inside) {
         rs_note("call-abandoned",
                 "an MPI call was left by an exception or longjmp, and is not counted");
         thread->spool.inside = 0;
     }
-    call->thread = thread;
-    call->site = (struct rs_site *)rs_map_get(&thread->sites, rs_site_key(function, caller));
-    if (!call->site)
-        call->site = rs_site_add(thread, function, caller);
-    return true;
+
+    uint64_t known = rs_map_get(&thread->sites, rs_site_key(function, caller));
+    return known ? (struct rs_site *)known : rs_site_add(thread, function, caller);
 }
 
 /* With nothing to read, the gate still opens now and then, for rs_recorder_refresh_if_due. */
@@ -59,7 +57,7 @@ static void read_at_edge(struct rs_thread *thread, uint64_t now, uint8_t *bought
                          __ATOMIC_SEQ_CST);
         if (rs_recorder.state != RS_RECORDING) /* we may have undone rs_threads_open_gates */
             __atomic_store_n(&thread->gate, 0, __ATOMIC_RELAXED);
-    } else {
+    } else if (*bought) {
         --*bought;
     }
     pthread_mutex_lock(&thread->lock);
@@ -67,40 +65,37 @@ static void read_at_edge(struct rs_thread *thread, uint64_t now, uint8_t *bought
     pthread_mutex_unlock(&thread->lock);
 }
 
-uint64_t rs_call_enter_slowly(struct rs_call *call, uint64_t now)
+/* Sets the time of entry, and returns the site to credit. */
+struct rs_site *rs_call_enter_slowly(struct rs_thread *thread, struct rs_site *site, uint64_t now)
 {
-    struct rs_thread *thread = call->thread;
+    RS_GUARD;
 
     if (rs_recorder.state != RS_RECORDING) {
-        call->site = &thread->muted;
-        return now;
+        thread->spool.entered = now;
+        return &thread->muted;
     }
-
-    RS_GUARD;
     if (thread->previous)
         buy_reads(&thread->previous->reads_after, now - thread->spool.exited);
     rs_recorder_refresh_if_due(now);
-    read_at_edge(thread, now, &call->site->reads_before);
-    now = rs_ticks();
-    __atomic_store_n(&thread->read_at, now, __ATOMIC_RELAXED);
-    return now;
+    read_at_edge(thread, now, &site->reads_before);
+    thread->spool.entered = rs_ticks();
+    __atomic_store_n(&thread->read_at, thread->spool.entered, __ATOMIC_RELAXED);
+    return site;
 }
 
-void rs_call_leave_slowly(struct rs_call *call)
+/* Returns whether the call is to be counted. */
+bool rs_call_leave_slowly(struct rs_thread *thread, struct rs_site *site, uint64_t now)
 {
-    struct rs_thread *thread = call->thread;
-
-    if (rs_recorder.state == RS_IDLE)
-        call->site = &thread->muted;
-    if (call->site->muted) {
-        thread->spool.exited = call->exited;
-        rs_publish(&thread->spool.inside, 0);
-        return;
-    }
-
     RS_GUARD;
-    buy_reads(&call->site->reads_before, call->exited - thread->spool.entered);
-    read_at_edge(thread, call->exited, &call->site->reads_after);
+
+    if (site->muted || rs_recorder.state == RS_IDLE) {
+        thread->spool.exited = now;
+        thread->spool.inside = 0;
+        return false;
+    }
+    buy_reads(&site->reads_before, now - thread->spool.entered);
+    read_at_edge(thread, now, &site->reads_after);
+    return true;
 }
 
 void rs_call_record_init(struct rs_call *call)
@@ -122,6 +117,7 @@ void rs_call_record_first(const struct rs_function *function, const void *caller
     call.thread->gate = UINT64_MAX;
     call.thread->spool.envelope = RS_NO_ENVELOPE;
     call.thread->spool.entered = call.thread->spool.exited = rs_spool->init_entered;
+    call.thread->spool.inside = call.site->spool.number;
     call.exited = call.thread->spool.started;
     rs_call_record_init(&call);
     call.thread->gate = 0;

@@ -24,11 +24,14 @@ struct rs_call {
 };
 
 /* The rare ways through the functions below. */
-bool rs_call_find_slowly(struct rs_call *call, const struct rs_function *function,
-                         const void *caller);
-uint64_t rs_call_enter_slowly(struct rs_call *call, uint64_t now);
-void rs_call_leave_slowly(struct rs_call *call);
-uint64_t *rs_trace_long_call(struct rs_call *call, uint64_t type);
+#define RS_RARE __attribute__((cold))
+RS_RARE struct rs_site *rs_call_find_slowly(const struct rs_function *function, const void *caller,
+                                            const void *frame);
+RS_RARE struct rs_site *rs_call_enter_slowly(struct rs_thread *thread, struct rs_site *site,
+                                             uint64_t now);
+RS_RARE bool rs_call_leave_slowly(struct rs_thread *thread, struct rs_site *site, uint64_t now);
+uint64_t *rs_trace_long_call(struct rs_thread *thread, struct rs_site *site, uint64_t type);
+void rs_trace_begin_polls(struct rs_thread *thread, struct rs_site *site);
 
 /* Records the call that started the recording, which began at rs_recorder_prepare. */
 void rs_call_record_first(const struct rs_function *function, const void *caller);
@@ -39,11 +42,17 @@ void rs_call_record_init(struct rs_call *call);
 RS_HOT bool rs_call_find(struct rs_call *call, const struct rs_function *function,
                          const void *caller)
 {
-    struct rs_thread *thread = call->thread = rs_self;
+    struct rs_thread *thread = rs_self;
+    struct rs_site *site =
+        (struct rs_site *)rs_map_get(&thread->sites, rs_site_key(function, caller));
 
-    call->site = (struct rs_site *)rs_map_get(&thread->sites, rs_site_key(function, caller));
-    return rs_likely(call->site && !thread->spool.inside) ||
-           rs_call_find_slowly(call, function, caller);
+    if (rs_unlikely(!site || thread->spool.inside)) {
+        site = rs_call_find_slowly(function, caller, call);
+        thread = rs_self;
+    }
+    call->thread = thread;
+    call->site = site;
+    return site;
 }
 
 RS_HOT bool rs_gate_is_open(const struct rs_thread *thread, uint64_t now)
@@ -54,13 +63,16 @@ RS_HOT bool rs_gate_is_open(const struct rs_thread *thread, uint64_t now)
 RS_HOT void rs_call_enter(struct rs_call *call)
 {
     struct rs_thread *thread = call->thread;
+    struct rs_site *site = call->site;
     uint64_t now = rs_ticks();
 
-    if (rs_unlikely(rs_gate_is_open(thread, now) || call->site->reads_before))
-        now = rs_call_enter_slowly(call, now);
+    if (rs_unlikely(rs_gate_is_open(thread, now) || site->reads_before)) {
+        call->site = site = rs_call_enter_slowly(thread, site, now);
+        now = thread->spool.entered;
+    }
     thread->frame = call;
     thread->spool.entered = now;
-    rs_publish(&thread->spool.inside, call->site->spool.number);
+    thread->spool.inside = site->spool.number;
 }
 
 RS_HOT void rs_call_leave(struct rs_call *call)
@@ -69,93 +81,111 @@ RS_HOT void rs_call_leave(struct rs_call *call)
 }
 
 /* Adds the call to its site's totals. Returns whether it is to be traced too. */
-RS_HOT bool rs_call_count(struct rs_call *call)
+RS_HOT bool rs_call_count(struct rs_call call)
 {
-    struct rs_thread *thread = call->thread;
-    struct rs_spool_site *totals = &call->site->spool;
-    uint64_t ticks = call->exited - thread->spool.entered;
+    struct rs_thread *thread = call.thread;
+    struct rs_spool_site *totals = &call.site->spool;
 
-    if (rs_unlikely(rs_gate_is_open(thread, call->exited) || call->site->reads_after)) {
-        rs_call_leave_slowly(call);
-        if (call->site->muted)
-            return false;
-    }
+    if (rs_unlikely(rs_gate_is_open(thread, call.exited) || call.site->reads_after) &&
+        !rs_call_leave_slowly(thread, call.site, call.exited))
+        return false;
+
+    uint64_t entered = thread->spool.entered, ticks = call.exited - entered;
+    totals->count++;
     totals->ticks += ticks;
-    totals->compute_ticks += thread->spool.entered - thread->spool.exited;
+    totals->compute_ticks += entered - thread->spool.exited;
     if (rs_unlikely(ticks < totals->min_ticks))
         totals->min_ticks = ticks;
     if (rs_unlikely(ticks > totals->max_ticks))
         totals->max_ticks = ticks;
-    rs_publish(&totals->count, totals->count + 1);
     thread->spool.mpi_ticks += ticks;
-    thread->spool.exited = call->exited;
-    thread->spool.last = totals->number;
-    thread->previous = call->site;
-    rs_publish(&thread->spool.inside, 0);
+    thread->spool.exited = call.exited;
+    thread->spool.last = thread->spool.inside;
+    thread->spool.inside = 0;
+    thread->previous = call.site;
     return thread->traced;
 }
 
-enum { RS_LONGEST_RECORD = 6 }; /* words */
-
 RS_HOT bool rs_trace_has_room(struct rs_thread *thread)
 {
-    return rs_likely(thread->trace.end - thread->trace.next >= RS_LONGEST_RECORD) ||
-           rs_trace_grow(thread);
+    return rs_likely(thread->trace.next < thread->trace.end) || rs_trace_grow(thread);
 }
 
 /* Ends a call record, of which `words` are written but for the first. */
-RS_HOT void rs_trace_finish_call(struct rs_call *call, uint64_t first, int words)
+RS_HOT void rs_trace_finish_call(struct rs_thread *thread, struct rs_site *site, uint64_t first, int words)
 {
-    struct rs_thread *thread = call->thread;
-    struct rs_envelope envelope = thread->spool.envelope, *traced = &call->site->traced;
+    const struct rs_envelope *envelope = &thread->spool.envelope;
+    struct rs_envelope *traced = &site->traced;
     uint64_t *record = thread->trace.next;
 
-    if (envelope.address != traced->address || envelope.payload != traced->payload) {
-        *traced = envelope;
-        record[words++] = envelope.address;
-        record[words++] = envelope.payload;
+    if ((envelope->address ^ traced->address) | (envelope->payload ^ traced->payload)) {
+        record[words++] = traced->address = envelope->address;
+        record[words++] = traced->payload = envelope->payload;
         first |= RS_TRACE_ENVELOPE;
     }
-    rs_publish(record, first | call->site->spool.number << RS_TRACE_SITE_SHIFT);
     thread->trace.next = record + words;
     thread->trace_start = thread->spool.entered;
     thread->trace_calls++;
+    rs_publish(record, first | site->spool.number << RS_TRACE_SITE_SHIFT);
 }
 
 /* `type` is RS_TRACE_CALL, or says that the envelope is a message too. */
-RS_HOT void rs_call_record(struct rs_call *call, uint64_t type)
+RS_HOT void rs_call_record(const struct rs_call *finished, uint64_t type)
 {
-    struct rs_thread *thread = call->thread;
+    struct rs_call call = *finished;
+    struct rs_thread *thread = call.thread;
 
     if (!rs_call_count(call) || !rs_trace_has_room(thread))
         return;
 
     uint64_t start = thread->spool.entered - thread->trace_start;
-    uint64_t ticks = call->exited - thread->spool.entered;
+    uint64_t ticks = call.exited - thread->spool.entered;
     thread->polls_from = 0;
     if (rs_unlikely((start | ticks) >> RS_TRACE_TIME_BITS))
-        rs_trace_long_call(call, type);
+        rs_trace_long_call(thread, call.site, type);
     else
         rs_trace_finish_call(
-            call, type | start << RS_TRACE_START_SHIFT | ticks << RS_TRACE_DURATION_SHIFT, 1);
+            thread, call.site, type | start << RS_TRACE_START_SHIFT | ticks << RS_TRACE_DURATION_SHIFT, 1);
 }
 
+/* The words of a long call record. */
+enum { RS_LONG_START = 1, RS_LONG_DURATION, RS_LONG_REPEATS, RS_LONG_WORDS };
+
 /* Records a poll that found nothing. A run of them takes one trace record for each site. */
-void rs_call_record_poll(struct rs_call *call);
-
-/* Names a call by its place in its thread's trace. */
-struct rs_post {
-    uint64_t thread, call;
-};
-
-/* The call that the thread has just recorded. */
-RS_HOT struct rs_post rs_post_of(const struct rs_thread *thread)
+RS_HOT void rs_call_record_poll(const struct rs_call *finished)
 {
-    return (struct rs_post){thread->spool.number, RS_MAX(thread->trace_calls, 1) - 1};
+    struct rs_call call = *finished;
+    struct rs_thread *thread = call.thread;
+    uint64_t entered = thread->spool.entered, pause = entered - thread->spool.exited;
+
+    call.site->spool.fruitless++;
+    if (!rs_call_count(call))
+        return;
+
+    /* Any other call ends a run of polls, and so does computing long enough to show. */
+    if (rs_unlikely(!thread->polls_from || pause > rs_recorder.millisecond))
+        thread->polls_from = entered;
+
+    uint64_t *record = call.site->polls;
+    if (rs_unlikely(call.site->polls_from != thread->polls_from ||
+                    record[RS_LONG_REPEATS] == INT32_MAX)) {
+        rs_trace_begin_polls(thread, call.site);
+        return;
+    }
+    record[RS_LONG_DURATION] += call.exited - entered;
+    record[RS_LONG_REPEATS]++;
+}
+
+/* Names the call that the thread has just recorded, in the bits that a message record has for it.
+ */
+RS_HOT uint64_t rs_post_of(const struct rs_thread *thread)
+{
+    return (uint64_t)thread->spool.number << RS_TRACE_POST_THREAD_SHIFT |
+           (thread->trace_calls - !!thread->trace_calls) << RS_TRACE_POST_CALL_SHIFT;
 }
 
 /* Adds a message to the trace, as part of the call just recorded. */
-RS_HOT void rs_trace_message(struct rs_call *call, enum rs_message_event event, struct rs_post post,
+RS_HOT void rs_trace_message(const struct rs_call *call, enum rs_message_event event, uint64_t post,
                              struct rs_envelope envelope)
 {
     struct rs_thread *thread = call->thread;
@@ -166,24 +196,22 @@ RS_HOT void rs_trace_message(struct rs_call *call, enum rs_message_event event, 
     uint64_t *record = thread->trace.next;
     record[1] = envelope.address;
     record[2] = envelope.payload;
-    rs_publish(record, RS_TRACE_MESSAGE_MARK | event << RS_TRACE_EVENT_SHIFT |
-                           post.thread << RS_TRACE_POST_THREAD_SHIFT |
-                           post.call << RS_TRACE_POST_CALL_SHIFT);
     thread->trace.next = record + 3;
+    rs_publish(record, RS_TRACE_MESSAGE_MARK | event << RS_TRACE_EVENT_SHIFT | post);
 }
 
-/* The thread's totals for traffic with `peer`. Never NULL. */
-RS_HOT struct rs_spool_peer *rs_peer(struct rs_thread *thread, int peer)
+/* The thread's totals for traffic with `peer`, which is often that of the site's last message. */
+RS_HOT struct rs_spool_peer *rs_peer(const struct rs_call *call, int peer)
 {
-    struct rs_spool_peer *totals = (struct rs_spool_peer *)rs_map_get(&thread->peers, peer);
+    struct rs_spool_peer *totals = call->site->peer;
 
-    return rs_likely(totals) ? totals : rs_peer_add(thread, peer);
+    return rs_likely(totals->peer == peer) ? totals : rs_peer_find(call->thread, call->site, peer);
 }
 
-/* The bucket of a site's histogram for a message of `bytes`. */
+/* The bucket of a site's histogram for a message of `bytes`, which fit an envelope. */
 RS_HOT uint64_t *rs_size_bucket(const struct rs_site *site, uint64_t bytes)
 {
-    return &site->sizes[63 - __builtin_clzll(2 * RS_MIN(bytes, RS_ENVELOPE_MAX_BYTES) + 1)];
+    return &site->sizes[63 - __builtin_clzll(2 * bytes + 1)];
 }
 
 #endif

@@ -13,7 +13,7 @@ static struct rs_map texts;
 
 /* Totals that have no room in the spool go here, and are lost. */
 static uint64_t lost_sizes[RS_SIZE_BUCKETS];
-static struct rs_spool_peer lost_peer;
+static struct rs_spool_peer lost_peer = {.peer = INT64_MIN};
 
 static rs_ref shared_text(const char *text)
 {
@@ -114,6 +114,7 @@ static struct rs_site *make_site(struct rs_thread *thread, const struct rs_funct
     site->spool.sizes = function->moves_data ? rs_ref_of(site + 1) : 0;
     site->sizes = function->moves_data ? (uint64_t *)(site + 1) : lost_sizes;
     site->traced = RS_NO_ENVELOPE;
+    site->peer = &lost_peer;
     locate(&site->spool, caller);
     if (!site->spool.function || !site->spool.kind || !site->spool.module)
         return NULL;
@@ -132,6 +133,7 @@ void rs_sites_open(struct rs_thread *thread)
 {
     thread->muted = (struct rs_site){.spool.number = RS_MAX_SITES + 1,
                                      .sizes = lost_sizes,
+                                     .peer = &lost_peer,
                                      .reads_after = 1, /* sends every call the slow way out */
                                      .muted = true};
 }
@@ -164,7 +166,7 @@ struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *
     return site;
 }
 
-struct rs_spool_peer *rs_peer_add(struct rs_thread *thread, int peer)
+static __attribute__((noinline)) struct rs_spool_peer *add_peer(struct rs_thread *thread, int peer)
 {
     RS_GUARD;
     struct rs_spool_peer *totals = rs_arena_alloc(sizeof *totals);
@@ -178,4 +180,11 @@ struct rs_spool_peer *rs_peer_add(struct rs_thread *thread, int peer)
     }
     rs_map_put(&thread->peers, peer, (uintptr_t)totals);
     return totals;
+}
+
+struct rs_spool_peer *rs_peer_find(struct rs_thread *thread, struct rs_site *site, int peer)
+{
+    uint64_t known = rs_map_get(&thread->peers, peer);
+
+    return site->peer = known ? (struct rs_spool_peer *)known : add_peer(thread, peer);
 }

@@ -25,7 +25,11 @@ struct rs_site {
     uint64_t *sizes;
     uint64_t *polls;     /* the trace record that its fruitless polls are being folded into */
     uint64_t polls_from; /* valid while the thread's polls_from is the same */
-    void *memo;          /* the PMPI layer's, to keep what it last looked up here */
+    struct rs_spool_peer *peer; /* of its last message; never NULL */
+    struct rs_memo {            /* what the PMPI layer last looked up here */
+        void *comm;
+        uint64_t type, type_size;
+    } memo;
     /* How many more calls read the counters on the way in and out, whatever the gate says. */
     uint8_t reads_before, reads_after;
     bool muted; /* stands in for every site while paused */
@@ -82,7 +86,7 @@ extern struct rs_recorder {
     bool traced;
     struct rs_placer placer;
     uint64_t millisecond; /* in ticks */
-} rs_recorder;
+} rs_recorder __attribute__((visibility("hidden")));
 void rs_recorder_refresh_if_due(uint64_t now);
 
 /* threads.c */
@@ -106,7 +110,7 @@ void rs_readings_close_packages(void);
 struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *function,
                             const void *caller);
 void rs_sites_open(struct rs_thread *thread);
-struct rs_spool_peer *rs_peer_add(struct rs_thread *thread, int peer);
+struct rs_spool_peer *rs_peer_find(struct rs_thread *thread, struct rs_site *site, int peer);
 
 static inline uint64_t rs_site_key(const struct rs_function *function, const void *caller)
 {

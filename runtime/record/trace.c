@@ -6,8 +6,7 @@
 /* Blocks start small, since most threads write little, and double. */
 enum { FIRST_BLOCK = 128, LARGEST_BLOCK = 16384 }; /* words */
 
-/* The words of a long call record. */
-enum { START = 1, DURATION, REPEATS, LONG_WORDS };
+enum { LONGEST_RECORD = RS_LONG_WORDS + 2 };
 
 /* Returns 0, or the errno that says why there is no more room. */
 static int extend(struct rs_stream *stream, rs_ref *blocks)
@@ -28,8 +27,10 @@ bool rs_trace_grow(struct rs_thread *thread)
 {
     int error = extend(&thread->trace, &thread->spool.trace);
 
-    if (!error)
+    if (!error) {
+        thread->trace.end -= LONGEST_RECORD; /* so that any record fits that starts before it */
         return true;
+    }
     thread->traced = false;
     thread->spool.trace_cut = thread->spool.entered;
     if (error == EDQUOT)
@@ -50,43 +51,21 @@ uint64_t *rs_trace_sample(struct rs_thread *thread, size_t words)
     return samples->next - words;
 }
 
-uint64_t *rs_trace_long_call(struct rs_call *call, uint64_t type)
+uint64_t *rs_trace_long_call(struct rs_thread *thread, struct rs_site *site, uint64_t type)
 {
-    uint64_t *record = call->thread->trace.next;
+    uint64_t *record = thread->trace.next;
 
-    record[START] = call->thread->spool.entered;
-    record[DURATION] = call->exited - record[START];
-    record[REPEATS] = 1;
-    rs_trace_finish_call(call, type | RS_TRACE_LONG, LONG_WORDS);
+    record[RS_LONG_START] = thread->spool.entered;
+    record[RS_LONG_DURATION] = thread->spool.exited - thread->spool.entered;
+    record[RS_LONG_REPEATS] = 1;
+    rs_trace_finish_call(thread, site, type | RS_TRACE_LONG, RS_LONG_WORDS);
     return record;
 }
 
-/* Out of line, to keep the common case of rs_call_record_poll short. */
-static __attribute__((noinline)) void begin_folding(struct rs_call *call)
+void rs_trace_begin_polls(struct rs_thread *thread, struct rs_site *site)
 {
-    if (!rs_trace_has_room(call->thread))
+    if (!rs_trace_has_room(thread))
         return;
-    call->site->polls = rs_trace_long_call(call, RS_TRACE_CALL);
-    call->site->polls_from = call->thread->polls_from;
-}
-
-void rs_call_record_poll(struct rs_call *call)
-{
-    struct rs_thread *thread = call->thread;
-    struct rs_site *site = call->site;
-    uint64_t entered = thread->spool.entered, pause = entered - thread->spool.exited;
-
-    site->spool.fruitless++;
-    if (!rs_call_count(call))
-        return;
-
-    /* Any other call ends a run of polls, and so does computing long enough to show. */
-    if (rs_unlikely(!thread->polls_from || pause > rs_recorder.millisecond))
-        thread->polls_from = entered;
-    if (rs_unlikely(site->polls_from != thread->polls_from || site->polls[REPEATS] == INT32_MAX)) {
-        begin_folding(call);
-        return;
-    }
-    site->polls[DURATION] += call->exited - entered;
-    site->polls[REPEATS]++;
+    site->polls = rs_trace_long_call(thread, site, RS_TRACE_CALL);
+    site->polls_from = thread->polls_from;
 }

@@ -1,0 +1,85 @@
+"""Real programs, as Debian builds them against Open MPI, give their usual results and a profile."""
+
+import importlib.util
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import PRELOAD, RANKSCOPE
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+
+
+@pytest.fixture
+def debian(openmpi):
+    if openmpi.mpicc.parent != Path("/usr/bin"):
+        pytest.skip("Debian's programs need Debian's Open MPI")
+    return openmpi
+
+
+def check_whole(profile):
+    assert profile.attrs["complete"] == 1
+    assert profile.pairs() == profile.pairs("receipts") != {}
+    subprocess.run(["h5dump", "-d", "calls", profile.path], check=True, stdout=subprocess.DEVNULL)
+
+
+@pytest.mark.skipif(not MELT.exists(), reason="needs lammps and lammps-examples")
+def test_lammps(debian):
+    def thermodynamics(run):
+        return re.search(r"^ *Step.*?(?=^Loop time)", run.out, re.S | re.M)[0]
+
+    command = ["lmp", "-in", MELT]
+    run = debian.launch("-np", 2, "-x", f"LD_PRELOAD={PRELOAD}", *command).wait()
+    assert thermodynamics(run) == thermodynamics(debian.run(*command, preload=None))
+    assert run.profile.path.name.startswith("rankscope-lmp-")
+    check_whole(run.profile)
+    assert run.profile["sites"]["symbol"].str.contains("CommBrick::forward_comm").any()
+    report = subprocess.check_output([RANKSCOPE, "report", run.profile.path], text=True)
+    assert "MPI_Send" in report
+
+
+@pytest.mark.skipif(not shutil.which("hpcc"), reason="needs hpcc")
+def test_hpcc(debian, tmp_path):
+    # The input's lines are positional: 6 is the size of the problem, 11 and 12 the grid of ranks.
+    lines = ["0"] * 36
+    values = {
+        3: "out",
+        4: 8,
+        5: 1,
+        6: 200,
+        7: 1,
+        8: 40,
+        10: 1,
+        11: 1,
+        12: 2,
+        13: 16.0,
+        14: 1,
+        15: 2,
+    }
+    values |= {16: 1, 17: 4, 18: 1, 19: 2, 20: 1, 21: 1, 22: 1, 23: 1, 24: 1, 25: 1, 26: 2, 27: 64}
+    for number, value in (values | {30: 1, 31: 8}).items():
+        lines[number - 1] = str(value)
+    (tmp_path / "hpccinf.txt").write_text("\n".join(lines) + "\n")
+    run = debian.run("hpcc", directory=tmp_path, timeout=300)
+    results = (tmp_path / "hpccoutf.txt").read_text()
+    assert "Success=1" in results and "HPL_N=200" in results
+    check_whole(run.profile)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="needs mpi4py")
+def test_mpi4py(debian):
+    script = """if True:
+        from mpi4py import MPI
+        world = MPI.COMM_WORLD
+        received = bytearray(100)
+        for _ in range(5):
+            world.Sendrecv(b"x" * 30, 1 - world.rank, recvbuf=received)
+        print(received.count(b"x"), end=";")
+    """
+    run = debian.run(sys.executable, "-c", script)
+    assert run.out == "30;30;"
+    assert run.profile.pairs() == {(0, 1): (5, 150), (1, 0): (5, 150)}
+    check_whole(run.profile)
