@@ -82,7 +82,7 @@ RS_HOT void rs_request_post(struct rs_request *request, const struct rs_call *ca
     request->active = true;
     request->cancelled = false;
     request->spool.thread = call->thread->spool.number;
-    request->spool.site = call->site->spool.number;
+    request->spool.site = call->site->number;
     if (request->type <= RS_REQUEST_EXCHANGE)
         rs_publish(&request->spool.pending,
                    request->type == RS_REQUEST_SEND ? RS_PENDING_SEND : RS_PENDING_RECEIVE);

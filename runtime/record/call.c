@@ -117,7 +117,7 @@ void rs_call_record_first(const struct rs_function *function, const void *caller
     call.thread->gate = UINT64_MAX;
     call.thread->spool.envelope = RS_NO_ENVELOPE;
     call.thread->spool.entered = call.thread->spool.exited = rs_spool->init_entered;
-    call.thread->spool.inside = call.site->spool.number;
+    call.thread->spool.inside = call.site->number;
     call.exited = call.thread->spool.started;
     rs_call_record_init(&call);
     call.thread->gate = 0;

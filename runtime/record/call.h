@@ -72,7 +72,7 @@ RS_HOT void rs_call_enter(struct rs_call *call)
     }
     thread->frame = call;
     thread->spool.entered = now;
-    thread->spool.inside = site->spool.number;
+    thread->spool.inside = site->number;
 }
 
 RS_HOT void rs_call_leave(struct rs_call *call)
@@ -112,7 +112,8 @@ RS_HOT bool rs_trace_has_room(struct rs_thread *thread)
 }
 
 /* Ends a call record, of which `words` are written but for the first. */
-RS_HOT void rs_trace_finish_call(struct rs_thread *thread, struct rs_site *site, uint64_t first, int words)
+RS_HOT void rs_trace_finish_call(struct rs_thread *thread, struct rs_site *site, uint64_t first,
+                                 int words)
 {
     const struct rs_envelope *envelope = &thread->spool.envelope;
     struct rs_envelope *traced = &site->traced;
@@ -126,7 +127,7 @@ RS_HOT void rs_trace_finish_call(struct rs_thread *thread, struct rs_site *site,
     thread->trace.next = record + words;
     thread->trace_start = thread->spool.entered;
     thread->trace_calls++;
-    rs_publish(record, first | site->spool.number << RS_TRACE_SITE_SHIFT);
+    rs_publish(record, first | (uint64_t)site->number << RS_TRACE_SITE_SHIFT);
 }
 
 /* `type` is RS_TRACE_CALL, or says that the envelope is a message too. */
@@ -145,7 +146,8 @@ RS_HOT void rs_call_record(const struct rs_call *finished, uint64_t type)
         rs_trace_long_call(thread, call.site, type);
     else
         rs_trace_finish_call(
-            thread, call.site, type | start << RS_TRACE_START_SHIFT | ticks << RS_TRACE_DURATION_SHIFT, 1);
+            thread, call.site,
+            type | start << RS_TRACE_START_SHIFT | ticks << RS_TRACE_DURATION_SHIFT, 1);
 }
 
 /* The words of a long call record. */

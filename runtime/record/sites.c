@@ -118,7 +118,7 @@ static struct rs_site *make_site(struct rs_thread *thread, const struct rs_funct
     locate(&site->spool, caller);
     if (!site->spool.function || !site->spool.kind || !site->spool.module)
         return NULL;
-    site->spool.number = ++thread->site_count;
+    site->spool.number = site->number = ++thread->site_count;
     rs_link(&thread->spool.sites, site);
     return site;
 }
@@ -131,7 +131,7 @@ static void note_full(void)
 
 void rs_sites_open(struct rs_thread *thread)
 {
-    thread->muted = (struct rs_site){.spool.number = RS_MAX_SITES + 1,
+    thread->muted = (struct rs_site){.number = RS_MAX_SITES + 1,
                                      .sizes = lost_sizes,
                                      .peer = &lost_peer,
                                      .reads_after = 1, /* sends every call the slow way out */

@@ -19,20 +19,23 @@ struct rs_function {
     bool moves_data;         /* its sites keep a histogram of sizes */
 };
 
+/* A call touches two cache lines of this: the totals, and what follows them. */
 struct rs_site {
     struct rs_spool_site spool;
     struct rs_envelope traced; /* in its latest trace record */
     uint64_t *sizes;
-    uint64_t *polls;     /* the trace record that its fruitless polls are being folded into */
-    uint64_t polls_from; /* valid while the thread's polls_from is the same */
     struct rs_spool_peer *peer; /* of its last message; never NULL */
     struct rs_memo {            /* what the PMPI layer last looked up here */
         void *comm;
         uint64_t type, type_size;
     } memo;
+    uint32_t number;
     /* How many more calls read the counters on the way in and out, whatever the gate says. */
     uint8_t reads_before, reads_after;
     bool muted; /* stands in for every site while paused */
+
+    uint64_t *polls;     /* the trace record that its fruitless polls are being folded into */
+    uint64_t polls_from; /* valid while the thread's polls_from is the same */
 };
 
 /* Where the next record of a list of blocks goes. */
