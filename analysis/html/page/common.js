@@ -174,7 +174,7 @@ class Plot {
   valueAxis(most, format) {
     const top = 1.04 * most || 1;
     const y = (value) => this.height * (1 - value / top);
-    for (const value of ticks(0, top, this.height / 36)) {
+    for (const value of ticks(0, top, this.height / 28)) {
       this.box(colour("line"), 0, Math.round(y(value)), this.width, 1);
       this.beside(value ? format(value) : "0", y(value));
     }

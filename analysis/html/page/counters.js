@@ -2,6 +2,7 @@
 
 function counterChart({ name, unit, multiplexed, points }, { start, end, step }) {
   const formats = {
+    count: ["per second", amount],
     ns: ["CPUs", (rate) => `${Number((rate / 1e9).toPrecision(3))}`],
     bytes: ["per second", bytes],
     uJ: ["watts", (rate) => amount(rate / 1e6)],
@@ -53,7 +54,7 @@ function counterTable(counters) {
   });
   return table([
     { title: "Event", kind: "text", value: (row) => row.name },
-    ...Object.entries({ ...PARTS, mixed: "Either" }).map(([key, title]) => ({ title, value: (row) => row[key], show })),
+    ...Object.entries({ ...PARTS, mixed: "Mixed" }).map(([key, title]) => ({ title, value: (row) => row[key], show })),
     extreme("Least", "min"),
     extreme("Most", "max"),
   ], counters);

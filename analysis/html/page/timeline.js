@@ -4,6 +4,14 @@
 const CALL_CLASSES = { mpi: "Point-to-point", collective: "Collective", other: "Other MPI" };
 const [SHARES, TRACED] = [4, 3];
 const SHARE_LEVELS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+const SHARE_OF_CODE = new Float32Array(128);
+[...SHARE_LEVELS].forEach((level, i) => (SHARE_OF_CODE[level.charCodeAt()] = i / (SHARE_LEVELS.length - 1)));
+
+function decodeShares(text) {
+  const shares = new Float32Array(text.length);
+  for (let i = 0; i < text.length; i++) shares[i] = SHARE_OF_CODE[text.charCodeAt(i)];
+  return shares;
+}
 
 function decodeCalls(numbers, sites) {
   const calls = [];
@@ -35,7 +43,7 @@ class Timeline {
     this.data = data;
     this.lanes = data.lanes.map((lane, i) => ({
       ...lane,
-      shares: Float32Array.from(lane.shares, (level) => SHARE_LEVELS.indexOf(level) / 63),
+      shares: decodeShares(lane.shares),
       calls: detail ? decodeCalls(detail.calls[i], detail.sites) : [],
     }));
     this.messages = [];
@@ -44,7 +52,7 @@ class Timeline {
       const [start, end] = [this.lanes[from].calls[sent].start, this.lanes[to].calls[received].end];
       this.messages.push({ from, to, start, end });
     }
-    this.laneHeight = clamp(Math.floor(520 / this.lanes.length), 2, 36);
+    this.laneHeight = clamp(Math.floor(520 / this.lanes.length), 2, 44);
     this.status = note();
     this.plot = new Plot({
       label: "Timeline. Plus and minus zoom, and the arrow keys move it.",
