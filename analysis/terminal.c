@@ -193,8 +193,8 @@ static int *measure_columns(const struct rs_grid *grid)
         for (size_t column = 0; column < columns; column++) {
             const char *text = grid->cells.items[row + column];
             int width = width_of(text, strlen(text));
-            widths[column] =
-                RS_MIN(RS_MAX(widths[column], width), line_width - 2 * GAP - NARROWEST_ELASTIC);
+            int most = grid->columns.items[column] == RS_ELASTIC ? line_width : line_width / 2;
+            widths[column] = RS_MIN(RS_MAX(widths[column], width), most);
         }
     /* A table that must be split anyway has its elastic columns cut only to a third of a line. */
     int least = 0;
@@ -225,6 +225,8 @@ void rs_grid_print(struct rs_grid *grid)
     for (size_t column = 0; column < grid->keys; column++)
         keys_width += GAP + widths[column];
     for (size_t first = grid->keys, end; first < grid->columns.count; first = end) {
+        widths[first] =
+            RS_MIN(widths[first], RS_MAX(line_width - keys_width - GAP, NARROWEST_ELASTIC));
         int total = keys_width + GAP + widths[first];
         for (end = first + 1; end < grid->columns.count && total + GAP + widths[end] <= line_width;)
             total += GAP + widths[end++];

@@ -1,2 +1,3 @@
 add_subdirectory(scale)
 add_subdirectory(papi)
+add_subdirectory(report)

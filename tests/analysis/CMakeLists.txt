@@ -1,0 +1,1 @@
+rs_python_test(damage diff findings report stalls waits)

@@ -1,0 +1,176 @@
+"""Files that are not whole profiles are refused in one line; none crashes or hangs the command."""
+
+import os
+import random
+
+import h5py
+import pytest
+from build_profile import DTYPES, Job
+from command import rankscope
+
+
+def sample():
+    """A job with a row in every table that the report reads."""
+    job = Job(2, 10**7, nodes=2, topology="<topology/>")
+    send, barrier = job.site("MPI_Send", "send", 1), job.site("MPI_Barrier", "barrier", 2)
+    receive, event = job.site("MPI_Recv", "receive", 3), job.event("PAPI_TOT_INS")
+    job.communicator(3, [0, 1])
+    job.sent(job.call(0, send, 5 * 10**6, 10), 1)
+    job.received(job.call(1, receive, 100, 6 * 10**6), 0)
+    for rank in range(2):
+        job.call(rank, barrier, (7 + rank) * 10**6, 10**6, comm=3)
+        job.count(rank, event, 5)
+    job.add("regions", name="outer", total_ns=5)
+    job.add("regions", name="inner", parent=0)
+    job.add("region_counters", region=1, total=1)
+    job.add("pending", site=barrier, comm=3)
+    job.add("diagnostics", code="x", message="y")
+    return job
+
+
+def refusal(path):
+    result = rankscope("report", path, status=1)
+    assert result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1
+    assert path.stem in result.stderr
+    return result.stderr
+
+
+def change(path, table, row, column, value):
+    with h5py.File(path, "r+") as file:
+        rows = file[table][:]
+        rows[column][row] = value
+        file[table][:] = rows
+
+
+@pytest.mark.parametrize(
+    ("make", "complaint"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.touch(), "is empty"),
+        (lambda path: path.mkdir(), "rankscope recover"),
+        (os.mkfifo, "not a regular file"),
+        (lambda path: path.write_text("rank,time\n" * 99), "not an HDF5 file"),
+        (lambda path: h5py.File(path, "w").close(), "not a Rankscope profile"),
+        (lambda path: os.truncate(sample().write(path), 9000), "is truncated"),
+    ],
+)
+def test_what_is_not_a_profile(path, make, complaint):
+    make(path)
+    assert complaint in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "complaint"),
+    [
+        ({"schema_version": 2}, "needs a newer Rankscope"),
+        ({"format": [1, 2, 3]}, "not a Rankscope profile"),
+        ({"shard": 1}, "is a trace shard"),
+        ({"ranks": 1}, "row 1 of table ranks"),
+        ({"ranks": 2**40}, "how many ranks"),
+    ],
+)
+def test_wrong_attributes(path, attributes, complaint):
+    job = sample()
+    job.attributes.update(attributes)
+    assert complaint in refusal(job.write(path))
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "value"),
+    [
+        ("nodes", "topology", 1),
+        ("ranks", "node", 2),
+        ("ranks", "last_site", 3),
+        ("threads", "rank", 5),
+        ("calls", "site", -1),
+        ("counters", "event", 1),
+        ("regions", "parent", 0),
+        ("region_counters", "region", 2),
+        ("pending", "site", 3),
+        ("trace/index", "shard", 0),
+        ("trace/calls", "site", 3),
+        ("trace/calls", "rank", 1),
+        ("trace/calls", "duration_ns", 2**63 - 1),
+        ("trace/messages", "peer", 2),
+    ],
+)
+def test_row_that_points_nowhere(path, table, column, value):
+    change(sample().write(path), table, 0, column, value)
+    assert f"row 0 of table {table} " in refusal(path)
+
+
+@pytest.mark.parametrize("rows", [5, 2**40])
+def test_index_past_the_end_of_the_trace(path, rows):
+    change(sample().write(path), "trace/index", 1, "rows", rows)
+    assert "shorter than trace/index says" in refusal(path)
+
+
+def test_table_that_claims_rows_which_it_does_not_store(path):
+    with h5py.File(sample().write(path), "r+") as file:
+        file["calls"].resize((2**50,))
+    assert "claims more rows than it stores" in refusal(path)
+
+
+def test_missing_table_or_column(path):
+    with h5py.File(sample().write(path), "r+") as file:
+        del file["messages"]
+    assert "table messages is missing" in refusal(path)
+    with h5py.File(path, "r+") as file:
+        file.create_dataset("messages", (0,), [("src", "<i4")])
+    assert "has no column dst" in refusal(path)
+
+
+def test_added_column_and_other_byte_order_are_read(path):
+    expected = rankscope("report", sample().write(path)).stdout
+    with h5py.File(path, "r+") as file:
+        rows = file.pop("calls")[:]
+        dtype = [("new", "<f4"), *rows.dtype.newbyteorder(">").descr]
+        file.create_dataset("calls", (len(rows),), dtype)[:] = [(1, *row) for row in rows.tolist()]
+    assert rankscope("report", path).stdout == expected
+
+
+def test_shard_of_another_job_or_directory(path):
+    sample().write(path, sharded=True)
+    with h5py.File(path.with_suffix(".shard-1.h5"), "r+") as file:
+        file.attrs["job"] = "other"
+    assert "belongs to another job" in refusal(path)
+    change(path, "trace/shards", 0, "file", "../elsewhere.h5")
+    assert "row 0 of table trace/shards" in refusal(path)
+
+
+ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", 40))
+
+
+def survive(path):
+    result = rankscope("report", "--show", "all", "--by", "core", path, status=None)
+    assert (result.returncode, len(result.stderr.splitlines())) in [(0, 0), (1, 1)], result.stderr
+    return result
+
+
+def test_flipped_bytes(path):
+    whole, rng = sample().write(path).read_bytes(), random.Random(1)
+    used = [at for at, byte in enumerate(whole) if byte]
+    for _ in range(ROUNDS):
+        damaged = bytearray(whole)
+        damaged[rng.choice(used)] ^= 1 << rng.randrange(8)
+        path.write_bytes(damaged)
+        survive(path)
+
+
+def test_extreme_values(path):
+    whole, rng = sample().write(path).read_bytes(), random.Random(2)
+    with h5py.File(path) as file:
+        cells = [
+            (table, row, column)
+            for table, dtype in DTYPES.items()
+            for row in range(len(file[table]))
+            for column in dtype.names
+            if dtype[column].kind == "i"
+        ]
+    for _ in range(ROUNDS):
+        path.write_bytes(whole)
+        for table, row, column in rng.sample(cells, 3):
+            top = 2 ** (8 * DTYPES[table][column].itemsize - 1)
+            change(path, table, row, column, rng.choice([-top, -1, 0, 1, top // 4 - 1, top - 1]))
+        assert "cannot be parsed" not in survive(path).stderr

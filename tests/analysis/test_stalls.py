@@ -1,0 +1,88 @@
+"""Who waits for whom in the profile of a job that did not finish."""
+
+from build_profile import ANY, PENDING_CALL, PENDING_RECEIVE, PENDING_SEND, Job
+from command import MS, report, words
+
+
+class Hung(Job):
+    def __init__(self, ranks):
+        super().__init__(ranks)
+        self.attributes["complete"] = 0
+        self.receive = self.site("MPI_Recv", "receive", line=10)
+        self.barrier = self.site("MPI_Barrier", "barrier", line=20)
+        self.wait = self.site("MPI_Waitall", "wait", line=30)
+        self.post = self.site("MPI_Irecv", "post", line=40)
+        for row in self.tables["ranks"]:
+            row.update(finalized=0, last_site=self.post)
+
+    def inside(self, rank, site, **columns):
+        self.rank(rank).update(in_mpi=1, last_site=site)
+        self.add("pending", rank=rank, kind=PENDING_CALL, site=site, since_ns=250 * MS, **columns)
+
+
+def waiting(result):
+    return {stall["rank"]: stall["waits_for"]["first"] for stall in result["stalled"]["threads"]}
+
+
+def test_deadlock_is_found_behind_a_rank_that_only_waits_for_it(path):
+    job = Hung(3)
+    for rank, peer in enumerate([1, 2, 1]):
+        job.inside(rank, job.receive, peer=peer, tag=7)
+    result = report(job.write(path))
+    assert result["stalled"]["cycle"] == [1, 2]
+    assert "among ranks 1 and 2: a deadlock" in result["verdict"]
+    assert "Rank 1: in MPI_Recv at solver.c:10 for 750 ms, waiting for rank 2 (tag 7)." in words(
+        path
+    )
+
+
+def test_collective_waits_for_the_members_that_are_not_in_it(path):
+    job = Hung(8)
+    job.communicator(5, [5, 6, 7])
+    for rank in range(7):
+        job.inside(rank, job.barrier, comm=5 * (rank >= 5))
+    result = report(job.write(path))
+    assert waiting(result) == {**dict.fromkeys(range(5), [5, 6, 7]), 5: [7], 6: [7], 7: []}
+    assert (
+        "wait for rank 7, which is outside MPI since MPI_Irecv at solver.c:40" in result["verdict"]
+    )
+    assert "Ranks 0-4: in MPI_Barrier at solver.c:20 for 750 ms, waiting for ranks 5-7." in words(
+        path
+    )
+
+
+def test_wait_is_for_the_requests_that_nobody_has_answered(path):
+    job = Hung(4)
+    job.inside(0, job.wait, comm=-1)
+    job.inside(1, job.wait, comm=-1)
+    job.inside(3, job.receive, peer=ANY)
+    for rank, kind, peer in [
+        (0, PENDING_RECEIVE, 1),
+        (0, PENDING_RECEIVE, 2),
+        (1, PENDING_SEND, 0),
+    ]:
+        job.add("pending", rank=rank, kind=kind, site=job.post, peer=peer, tag=0)
+    assert waiting(report(job.write(path))) == {0: [2], 1: [], 2: [], 3: []}
+    assert "waiting for any rank" in words(path)
+
+
+def test_waiting_for_a_rank_that_has_finished(path):
+    job = Hung(2)
+    job.inside(0, job.receive, peer=1)
+    job.rank(1)["finalized"] = 1
+    assert "rank 1, which has called MPI_Finalize" in report(job.write(path))["verdict"]
+
+
+def test_missing_ranks_are_named_and_left_out_of_the_figures(path):
+    job = Hung(2)
+    job.attributes["ranks"] = 2_000_000_000
+    job.inside(0, job.barrier)
+    job.inside(1, job.barrier)
+    result = report(job.write(path))
+    assert result["job"]["missing_ranks"] == {"count": 1_999_999_998, "first": [*range(2, 10)]}
+    assert result["efficiency"]["parallel"] == 1
+    assert (
+        result["verdict"]
+        == "The profile is incomplete. Others wait for rank 2, which left no data."
+    )
+    assert "Ranks 2-9 and 1999999990 more: no data." in words(path)
