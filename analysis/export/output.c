@@ -6,9 +6,13 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const char staged_name[] = "output";
 static char *stage;
+static pid_t sweeper;
+static int sweeper_pipe;
 
 void rs_output_fail(const char *path)
 {
@@ -21,9 +25,32 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-static void remove_stage(void)
+static void await_sweeper(void)
 {
-    nftw(stage, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    close(sweeper_pipe);
+    waitpid(sweeper, NULL, 0);
+}
+
+/*
+ * A stage can hold gigabytes, and a signal handler cannot walk a directory. So a child, out of the
+ * terminal's reach, removes it once this process has closed their pipe, however it came to end.
+ */
+static int start_sweeper(void)
+{
+    int ends[2];
+
+    if (pipe(ends) < 0 || (sweeper = fork()) < 0)
+        return -1;
+    if (!sweeper) {
+        setsid();
+        close(ends[1]);
+        if (!read(ends[0], &(char){0}, 1))
+            nftw(stage, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        _exit(0);
+    }
+    close(ends[0]);
+    sweeper_pipe = ends[1];
+    return atexit(await_sweeper);
 }
 
 const char *rs_output_stage(const char *path)
@@ -32,9 +59,8 @@ const char *rs_output_stage(const char *path)
 
     stage = rs_format("%s/.rankscope-XXXXXX", dirname(copy));
     free(copy);
-    if (!mkdtemp(stage))
+    if (!mkdtemp(stage) || start_sweeper())
         rs_output_fail(path);
-    atexit(remove_stage);
     return stage;
 }
 

@@ -11,7 +11,7 @@
 FILE *rs_output_open(const char *path);
 void rs_output_close(FILE *out, const char *path);
 
-/* A new directory beside `path` in which to prepare output. It goes when the command exits. */
+/* A new directory beside `path` in which to prepare output. It goes when the command ends. */
 const char *rs_output_stage(const char *path);
 
 /* Moves `name` from that directory to `path`. */

@@ -23,7 +23,7 @@ void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_in
         *held = (struct rs_interval){.event = sample->event,
                                      .start_ns = series->begun ? held->end_ns : sample->time_ns,
                                      .end_ns = sample->time_ns,
-                                     .count = sample->value - series->value};
+                                     .count = (int64_t)((uint64_t)sample->value - series->value)};
         series->value = sample->value;
         series->begun = true;
     }

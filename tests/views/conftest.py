@@ -77,7 +77,7 @@ def awkward(ring):
         for row in ring.tables[table]:
             row[column] = AWKWARD
     for row in ring.tables["sites"]:
-        row.update(symbol=AWKWARD, line=0, file="")
+        row.update(symbol=AWKWARD, file=AWKWARD)
     return ring
 
 

@@ -103,7 +103,7 @@ def test_perfetto_keeps_names_as_text(command, awkward, awkward_text, tmp_path):
     trace = events(command, awkward.write(tmp_path / "awkward.h5"))
     assert trace[0]["args"]["labels"] == awkward_text
     assert trace[1]["args"]["name"] == f"Rank 0 on {awkward_text}"
-    assert of_phase(trace, "X")[0]["args"]["site"].startswith(awkward_text)
+    assert of_phase(trace, "X")[0]["args"]["site"] == awkward_text.split("/")[-1] + ":10"
     assert of_phase(trace, "C")[0]["name"].startswith(awkward_text)
 
 
@@ -137,13 +137,21 @@ def test_a_profile_is_never_overwritten(command, ring, tmp_path):
     assert path.read_bytes() == before
 
 
-def test_a_failed_export_leaves_the_old_output_and_nothing_else(command, ring, tmp_path):
+@pytest.mark.parametrize(
+    ("handler", "status", "reason"),
+    [(signal.SIG_IGN, 1, "File too large"), (signal.SIG_DFL, -signal.SIGXFSZ, "")],
+    ids=["error", "signal"],
+)
+def test_a_failed_export_leaves_only_the_old_output(
+    command, ring, tmp_path, handler, status, reason
+):
     def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        signal.signal(signal.SIGXFSZ, handler)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     path, out = ring.write(tmp_path / "ring.h5"), tmp_path / "out.json"
     out.write_text("old")
     arguments = ["export", "-f", "perfetto", "-o", out, path]
-    assert "File too large" in command(*arguments, status=1, preexec_fn=limit_file_size).stderr
+    assert reason in command(*arguments, status=status, preexec_fn=limit_file_size).stderr
     assert out.read_text() == "old" and set(tmp_path.iterdir()) == {path, out}

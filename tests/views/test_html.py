@@ -198,7 +198,8 @@ def test_names_stay_text(show, awkward, awkward_text):
     assert page.texts("img") == [] and len(page.texts("script")) == 2
     assert page.text("h1") == page.text("#job code") == page.text("#regions td") == awkward_text
     assert page.texts("#regions td:first-child")[1] == "é" * 100 + "…"
-    for selector in ["#sites", "#topology select", "#counters h3", "#diagnostics"]:
+    assert page.text("#sites .place") == awkward_text.split("/")[-1] + ":88"
+    for selector in ["#topology select", "#counters h3", "#diagnostics"]:
         assert awkward_text in page.text(selector)
     assert awkward_text in "\n".join(page.tip("#ranks", 0.1, 0.5))
 

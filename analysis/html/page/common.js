@@ -12,12 +12,18 @@ function el(selector, ...children) {
 const note = (...children) => el("p.note", ...children);
 const button = (label, onclick) => Object.assign(el("button", label), { onclick });
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-const rgb = (name) => colour(name).match(/\w\w/g).map((pair) => parseInt(pair, 16));
+const rgb = (name) =>
+  colour(name)
+    .match(/\w\w/g)
+    .map((pair) => parseInt(pair, 16));
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const largest = (items, of) => items.reduce((most, item) => Math.max(most, of(item)), 0);
 
 function select(label, options, onchange) {
-  const menu = el("select", options.map((text) => el("option", text)));
+  const menu = el(
+    "select",
+    options.map((text) => el("option", text)),
+  );
   menu.ariaLabel = label;
   menu.onchange = () => onchange(menu.selectedIndex);
   return menu;
@@ -30,12 +36,19 @@ function painted(tag, name, style) {
 }
 
 const legend = (labels) =>
-  el(".legend", Object.entries(labels).map(([name, text]) => el("span", painted("i", name), text)));
+  el(
+    ".legend",
+    Object.entries(labels).map(([name, text]) => el("span", painted("i", name), text)),
+  );
 
 /** A bar of parts, given as {colour: share}. */
 const meter = (parts) =>
-  el(".meter", Object.entries(parts).map(([name, share]) =>
-    painted("div", name, { width: `${100 * share}%` })));
+  el(
+    ".meter",
+    Object.entries(parts).map(([name, share]) =>
+      painted("div", name, { width: `${100 * share}%` }),
+    ),
+  );
 
 // Units. A value that is not known is null, and shows as a dash.
 
@@ -43,7 +56,12 @@ const UNKNOWN = "–";
 const whole = (value) => (value == null ? UNKNOWN : Math.round(value).toLocaleString("en"));
 const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share == null ? UNKNOWN : `${(100 * share).toFixed(1)}%`);
-const TIME_UNITS = [[1, "ns"], [1e3, "µs"], [1e6, "ms"], [1e9, "s"]];
+const TIME_UNITS = [
+  [1, "ns"],
+  [1e3, "µs"],
+  [1e6, "ms"],
+  [1e9, "s"],
+];
 const unitFor = (value, units) => units.filter(([size], i) => !i || size <= Math.abs(value)).pop();
 
 function scaled(value, units) {
@@ -57,7 +75,13 @@ const powers = (base, names) => names.map((name, power) => [base ** power, name]
 const duration = (ns) => scaled(ns, [...TIME_UNITS, [60e9, "min"], [3600e9, "h"]]);
 const bytes = (count) => scaled(count, powers(1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]));
 const amount = (count, unit = "") =>
-  scaled(count, powers(1000, ["", "k", "M", "G", "T", "P"].map((prefix) => prefix + unit)));
+  scaled(
+    count,
+    powers(
+      1000,
+      ["", "k", "M", "G", "T", "P"].map((prefix) => prefix + unit),
+    ),
+  );
 const rankRange = (first, last) => (first === last ? `${first}` : `${first}–${last}`);
 const rankNames = (first, last) => `rank${first === last ? "" : "s"} ${rankRange(first, last)}`;
 const blockNames = (at, block, size) => rankNames(at * block, Math.min((at + 1) * block, size) - 1);
@@ -95,7 +119,9 @@ function table(columns, rows, { sorted, limit = Infinity } = {}) {
 
   function compare(a, b) {
     if (a == null || b == null) return (a == null) - (b == null);
-    return direction * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
+    return (
+      direction * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b)
+    );
   }
 
   function show(newRows, newLimit) {
@@ -105,9 +131,16 @@ function table(columns, rows, { sorted, limit = Infinity } = {}) {
     headings.forEach((heading, i) => {
       heading.ariaSort = columns[i] !== key ? null : direction > 0 ? "ascending" : "descending";
     });
-    body.replaceChildren(...order.slice(0, limit).map((row) =>
-      el("tr", columns.map((column) =>
-        cell("td", column, (column.show || String)(column.value(row), row))))));
+    body.replaceChildren(
+      ...order.slice(0, limit).map((row) =>
+        el(
+          "tr",
+          columns.map((column) =>
+            cell("td", column, (column.show || String)(column.value(row), row)),
+          ),
+        ),
+      ),
+    );
   }
 
   show(rows, limit);
@@ -117,7 +150,9 @@ function table(columns, rows, { sorted, limit = Infinity } = {}) {
 /** About `count` round values from `low` to `high`, at least 1 apart if `integers`. */
 function ticks(low, high, count, integers) {
   const rough = Math.max((high - low) / Math.max(count, 1), integers ? 1 : Number.MIN_VALUE);
-  const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(rough))).find((s) => s >= rough);
+  const step = [1, 2, 5, 10]
+    .map((m) => m * 10 ** Math.floor(Math.log10(rough)))
+    .find((s) => s >= rough);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }

@@ -25,5 +25,7 @@ for (const [id, draw] of Object.entries(VIEWS)) {
   draw(section, profile);
   if (section.lastElementChild === heading) section.remove();
   else if (heading && !section.matches(".pair > :last-child"))
-    document.querySelector("nav").append(Object.assign(el("a", heading.textContent), { href: `#${id}` }));
+    document
+      .querySelector("nav")
+      .append(Object.assign(el("a", heading.textContent), { href: `#${id}` }));
 }

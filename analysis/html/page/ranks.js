@@ -38,19 +38,26 @@ function drawRanks(section, { ranks: { block, bars }, size }) {
   if (block > 1) labels.ink = `Busiest of the ${block} ranks that a bar averages`;
   section.append(
     el(".controls", legend(labels)),
-    new Plot({ label: "Time per rank", height: 300, bottom: 40, draw, describe }).canvas);
+    new Plot({ label: "Time per rank", height: 300, bottom: 40, draw, describe }).canvas,
+  );
 }
 
 function drawMatrix(section, { matrix: { block, side, cells }, size }) {
   if (!cells.length) return section.append(note("No point-to-point messages were sent."));
 
-  const measures = [["Bytes", 3, bytes], ["Messages", 2, amount]];
+  const measures = [
+    ["Bytes", 3, bytes],
+    ["Messages", 2, amount],
+  ];
   let [, field, format] = measures[0];
 
   // Traffic spans orders of magnitude, so the scale is logarithmic. It covers at least a factor of
   // ten, or noise among equal neighbours would look like structure.
   function draw(plot) {
-    const most = Math.max(largest(cells, (cell) => cell[field]), 10);
+    const most = Math.max(
+      largest(cells, (cell) => cell[field]),
+      10,
+    );
     const least = cells.reduce((low, cell) => Math.min(low, cell[field] || low), most / 10);
     const [low, high] = [rgb("heat-low"), rgb("heat-high")];
     const shade = (t) => `rgb(${low.map((from, i) => from + t * (high[i] - from))})`;
@@ -71,7 +78,8 @@ function drawMatrix(section, { matrix: { block, side, cells }, size }) {
       plot.below(`${rank}`, at * plot.width);
       plot.beside(`${rank}`, at * plot.height);
     }
-    for (let x = 0; x < 90; x++) plot.box(shade(x / 89), plot.width - 150 + x, plot.height + 28, 2, 8);
+    for (let x = 0; x < 90; x++)
+      plot.box(shade(x / 89), plot.width - 150 + x, plot.height + 28, 2, 8);
     plot.text(format(least), plot.width - 156, plot.height + 32, "right");
     plot.text(format(most), plot.width - 54, plot.height + 32, "left");
   }
@@ -85,11 +93,22 @@ function drawMatrix(section, { matrix: { block, side, cells }, size }) {
     ];
   }
 
-  const plot = new Plot({ label: "Traffic between ranks", height: 294, left: 46, bottom: 40, draw, describe });
-  const menu = select("Measure", measures.map(([name]) => name), (chosen) => {
-    [, field, format] = measures[chosen];
-    plot.redraw();
+  const plot = new Plot({
+    label: "Traffic between ranks",
+    height: 294,
+    left: 46,
+    bottom: 40,
+    draw,
+    describe,
   });
+  const menu = select(
+    "Measure",
+    measures.map(([name]) => name),
+    (chosen) => {
+      [, field, format] = measures[chosen];
+      plot.redraw();
+    },
+  );
   const caption = `Senders down, receivers across${block > 1 ? `, ${block} ranks a cell` : ""}`;
   section.append(el(".controls", el(".legend", caption), menu), plot.canvas);
 }

@@ -1,37 +1,70 @@
 // The job, the verdict, the findings and the efficiencies: the report's own words and numbers.
 
 /** POP holds an efficiency of 80% to be acceptable. */
-const toneOf = (share) => (share == null ? "" : share >= 0.8 ? "good" : share >= 0.6 ? "fair" : "poor");
-const figure = (value, label, tone) => el(`.figure.${tone || "plain"}`, el("b", value), el("span.note", label));
+const toneOf = (share) =>
+  share == null ? "" : share >= 0.8 ? "good" : share >= 0.6 ? "fair" : "poor";
+const figure = (value, label, tone) =>
+  el(`.figure.${tone || "plain"}`, el("b", value), el("span.note", label));
 const siteName = (site) => `${site.function} at ${site.place}`;
 
 function drawJob(header, { report: { job } }) {
   document.title = `${job.program}, ${plural(job.ranks, "rank")} · Rankscope`;
-  const facts = [`${plural(job.ranks, "rank")} on ${plural(job.nodes, "node")}`,
-    job.started.replace("T", " ").replace("Z", " UTC"), job.mpi_library.split(/[,\n]/)[0]];
-  header.append(el("h1", job.program), note(facts.filter(Boolean).join(" · ")), note(el("code", job.command)));
+  const facts = [
+    `${plural(job.ranks, "rank")} on ${plural(job.nodes, "node")}`,
+    job.started.replace("T", " ").replace("Z", " UTC"),
+    job.mpi_library.split(/[,\n]/)[0],
+  ];
+  header.append(
+    el("h1", job.program),
+    note(facts.filter(Boolean).join(" · ")),
+    note(el("code", job.command)),
+  );
 }
 
 function drawVerdict(section, { report: { verdict, job, efficiency } }) {
   const missing = job.missing_ranks.count;
   section.className = job.complete ? toneOf(efficiency.parallel) : "poor";
   if (!job.complete)
-    section.append(el("p.warning", "Incomplete profile: the job did not finish.",
-      missing > 0 && ` ${plural(missing, "rank")} left no data.`));
-  section.append(el("p.verdict", verdict), el(".figures",
-    figure(percent(efficiency.parallel), "parallel efficiency", toneOf(efficiency.parallel)),
-    figure(duration(job.run_ns), "run time"),
-    figure(percent(job.mpi_ns && job.run_ns ? job.mpi_ns.mean / job.run_ns : null), "of it in MPI"),
-    figure(bytes(job.max_rss_bytes?.max || null), "peak memory of a rank")));
+    section.append(
+      el(
+        "p.warning",
+        "Incomplete profile: the job did not finish.",
+        missing > 0 && ` ${plural(missing, "rank")} left no data.`,
+      ),
+    );
+  section.append(
+    el("p.verdict", verdict),
+    el(
+      ".figures",
+      figure(percent(efficiency.parallel), "parallel efficiency", toneOf(efficiency.parallel)),
+      figure(duration(job.run_ns), "run time"),
+      figure(
+        percent(job.mpi_ns && job.run_ns ? job.mpi_ns.mean / job.run_ns : null),
+        "of it in MPI",
+      ),
+      figure(bytes(job.max_rss_bytes?.max || null), "peak memory of a rank"),
+    ),
+  );
 }
 
 function findingRow({ title, message, advice, stake_ns: stake, estimate }, job) {
   const known = stake != null && job.run_ns > 0;
-  return el(".finding",
-    figure(known ? `${estimate ? "≈ " : ""}${duration(stake)}` : UNKNOWN,
-      known ? `${percent(stake / job.run_ns)} of the run` : "cost unknown"),
-    el("div", el("h3", capital(title)), el("p", message),
-      note(el("b", "Next: "), advice.split("`").map((part, i) => (i % 2 ? el("code", part) : part)))));
+  return el(
+    ".finding",
+    figure(
+      known ? `${estimate ? "≈ " : ""}${duration(stake)}` : UNKNOWN,
+      known ? `${percent(stake / job.run_ns)} of the run` : "cost unknown",
+    ),
+    el(
+      "div",
+      el("h3", capital(title)),
+      el("p", message),
+      note(
+        el("b", "Next: "),
+        advice.split("`").map((part, i) => (i % 2 ? el("code", part) : part)),
+      ),
+    ),
+  );
 }
 
 /** A finding that probably follows from another is folded away under its cause. */
@@ -44,27 +77,56 @@ function drawFindings(section, { report: { findings, job } }) {
     const row = findingRow(finding, job);
     const effects = findings.filter((other) => other !== finding && rootOf(other) === finding);
     if (effects.length)
-      row.lastChild.append(el("details",
-        el("summary.note", `Probably its effects: ${effects.map((effect) => effect.title).join(", ")}`),
-        effects.map((effect) => findingRow(effect, job))));
+      row.lastChild.append(
+        el(
+          "details",
+          el(
+            "summary.note",
+            `Probably its effects: ${effects.map((effect) => effect.title).join(", ")}`,
+          ),
+          effects.map((effect) => findingRow(effect, job)),
+        ),
+      );
     section.append(row);
   }
 }
 
 function drawEfficiency(section, { report: { efficiency } }) {
-  const factor = (title, share, meaning, ...twigs) => el(".branch",
-    el(`.factor.${toneOf(share)}`,
-      el("h3", title, el("b", percent(share))), meter({ tone: share || 0 }), note(meaning)),
-    twigs.length > 0 && el(".twigs", twigs));
-  section.append(factor("Parallel efficiency", efficiency.parallel,
-    "The share of all ranks' time that is spent outside MPI: the product of its two factors.",
-    factor("Load balance", efficiency.load_balance, "The mean rank's time outside MPI, over the busiest rank's."),
-    factor("Communication", efficiency.communication, "The busiest rank's time outside MPI, over the run time.")));
+  const factor = (title, share, meaning, ...twigs) =>
+    el(
+      ".branch",
+      el(
+        `.factor.${toneOf(share)}`,
+        el("h3", title, el("b", percent(share))),
+        meter({ tone: share || 0 }),
+        note(meaning),
+      ),
+      twigs.length > 0 && el(".twigs", twigs),
+    );
+  section.append(
+    factor(
+      "Parallel efficiency",
+      efficiency.parallel,
+      "The share of all ranks' time that is spent outside MPI: the product of its two factors.",
+      factor(
+        "Load balance",
+        efficiency.load_balance,
+        "The mean rank's time outside MPI, over the busiest rank's.",
+      ),
+      factor(
+        "Communication",
+        efficiency.communication,
+        "The busiest rank's time outside MPI, over the run time.",
+      ),
+    ),
+  );
 }
 
 function drawWaiting(section, { report: { wait_states: waits, job } }) {
   if (waits.late_sender_ns == null)
-    return section.append(note("Telling waiting from transfer takes a trace, and this profile has none."));
+    return section.append(
+      note("Telling waiting from transfer takes a trace, and this profile has none."),
+    );
 
   const ranks = job.ranks - job.missing_ranks.count;
   const share = (ns) => ns / (ranks * job.run_ns) || 0;
@@ -74,12 +136,20 @@ function drawWaiting(section, { report: { wait_states: waits, job } }) {
     ["At collectives", "collective", waits.collective_wait_ns],
   ];
   const most = largest(rows, (row) => row[2]) || 1;
-  section.append(table([
-    { title: "Ranks wait", kind: "word", value: (row) => row[0] },
-    { title: "", value: (row) => row[2], show: (ns, row) => meter({ [row[1]]: ns / most }) },
-    { title: "Per rank", value: (row) => row[2] / ranks, show: duration },
-    { title: "Of the run", value: (row) => share(row[2]), show: percent },
-  ], rows), note(waits.coverage < 0.9995
-    ? `These are lower bounds: the trace that was analysed covers ${percent(waits.coverage)} of the time in MPI.`
-    : "The rest of the time in MPI is transfer and the library's own work."));
+  section.append(
+    table(
+      [
+        { title: "Ranks wait", kind: "word", value: (row) => row[0] },
+        { title: "", value: (row) => row[2], show: (ns, row) => meter({ [row[1]]: ns / most }) },
+        { title: "Per rank", value: (row) => row[2] / ranks, show: duration },
+        { title: "Of the run", value: (row) => share(row[2]), show: percent },
+      ],
+      rows,
+    ),
+    note(
+      waits.coverage < 0.9995
+        ? `These are lower bounds: the trace that was analysed covers ${percent(waits.coverage)} of the time in MPI.`
+        : "The rest of the time in MPI is transfer and the library's own work.",
+    ),
+  );
 }

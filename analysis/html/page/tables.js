@@ -2,29 +2,49 @@
 
 function noteOmitted(section, shown, length, nouns) {
   if (shown < length)
-    section.append(note(`The page has the first ${whole(shown)} of ${whole(length)} ${nouns}; `,
-      el("code", "rankscope report --json"), " has all."));
+    section.append(
+      note(
+        `The page has the first ${whole(shown)} of ${whole(length)} ${nouns}; `,
+        el("code", "rankscope report --json"),
+        " has all.",
+      ),
+    );
 }
 
-const placeOf = (site) => Object.assign(el("code.place", site.place),
-  { title: [site.symbol || site.place, site.file, site.module].filter(Boolean).join("\n") });
+const placeOf = (site) =>
+  Object.assign(el("code.place", site.place), {
+    title: [site.symbol || site.place, site.file, site.module].filter(Boolean).join("\n"),
+  });
 
 function siteColumns(sites) {
   const most = largest(sites, (site) => site.time_ns.sum) || 1;
   const waiting = (site) =>
     site.traced_ns ? site.late_sender_ns + site.late_receiver_ns + site.collective_wait_ns : null;
-  const bar = (ns, site) => meter({ poor: (waiting(site) || 0) / most, mpi: (ns - (waiting(site) || 0)) / most });
+  const bar = (ns, site) =>
+    meter({ poor: (waiting(site) || 0) / most, mpi: (ns - (waiting(site) || 0)) / most });
   return [
     { title: "Call", kind: "word", value: (site) => site.function },
     { title: "Place", kind: "text", value: (site) => site.place, show: (_, site) => placeOf(site) },
     { title: "Time", value: (site) => site.time_ns.sum, show: duration },
     { title: "", value: (site) => site.time_ns.sum, show: bar },
     { title: "Waiting", value: waiting, show: duration },
-    { title: "Mostly for", value: (site) => site.caused_by?.rank, show: (rank) => (rank == null ? UNKNOWN : `rank ${rank}`) },
+    {
+      title: "Mostly for",
+      value: (site) => site.caused_by?.rank,
+      show: (rank) => (rank == null ? UNKNOWN : `rank ${rank}`),
+    },
     { title: "Calls", value: (site) => site.count, show: whole },
-    { title: "Bytes", value: (site) => site.bytes_sent + site.bytes_received, show: (count) => (count ? bytes(count) : "") },
+    {
+      title: "Bytes",
+      value: (site) => site.bytes_sent + site.bytes_received,
+      show: (count) => (count ? bytes(count) : ""),
+    },
     { title: "Mean rank", value: (site) => site.time_ns.mean, show: duration },
-    { title: "Worst rank", value: (site) => site.time_ns.max, show: (ns, site) => `${duration(ns)} on ${site.time_ns.max_rank}` },
+    {
+      title: "Worst rank",
+      value: (site) => site.time_ns.max,
+      show: (ns, site) => `${duration(ns)} on ${site.time_ns.max_rank}`,
+    },
   ];
 }
 
@@ -34,11 +54,16 @@ function drawSites(section, { report }) {
   if (!sites.length) return section.append(note("No MPI calls were recorded."));
 
   const list = table(siteColumns(sites), sites, { sorted: "Time", limit: FEW });
-  const search = Object.assign(el("input"), { type: "search", placeholder: "Filter", ariaLabel: "Filter call sites" });
+  const search = Object.assign(el("input"), {
+    type: "search",
+    placeholder: "Filter",
+    ariaLabel: "Filter call sites",
+  });
   let all = false;
   const update = () => {
     const words = search.value.toLowerCase().split(/\s+/);
-    const matches = (site) => words.every((word) => `${siteName(site)} ${site.symbol}`.toLowerCase().includes(word));
+    const matches = (site) =>
+      words.every((word) => `${siteName(site)} ${site.symbol}`.toLowerCase().includes(word));
     list.show(sites.filter(matches), all ? Infinity : FEW);
     more.textContent = all ? `Show ${FEW}` : `Show all ${whole(sites.length)}`;
   };
@@ -49,9 +74,17 @@ function drawSites(section, { report }) {
   search.oninput = update;
   update();
   section.append(
-    el(".controls", legend({ poor: "Waiting for another rank", mpi: "Other time in the call, summed over ranks" }),
-      search, sites.length > FEW && more),
-    list);
+    el(
+      ".controls",
+      legend({
+        poor: "Waiting for another rank",
+        mpi: "Other time in the call, summed over ranks",
+      }),
+      search,
+      sites.length > FEW && more,
+    ),
+    list,
+  );
   noteOmitted(section, report.sites.length, report.lengths.sites, "sites");
 }
 
@@ -63,17 +96,32 @@ function drawSizes(section, { report: { message_sizes: sizes } }) {
   const classes = Math.max(classOf(sizes[sizes.length - 1]) - first + 1, 12);
   const smallest = (at) => (first + at ? 2 ** (first + at - 1) : 0);
   const draw = (plot) => {
-    const y = plot.valueAxis(Math.max(largest(sizes, (size) => size.count), 3), amount);
+    const y = plot.valueAxis(
+      Math.max(
+        largest(sizes, (size) => size.count),
+        3,
+      ),
+      amount,
+    );
     const slot = plot.width / classes;
     for (const size of sizes)
-      plot.box(colour("mpi"), (classOf(size) - first) * slot + 1, plot.height, slot - 2,
-        Math.min(y(size.count) - plot.height, -1));
-    for (let at = 0; at < classes; at += Math.ceil(55 / slot)) plot.below(bytes(smallest(at)), at * slot);
+      plot.box(
+        colour("mpi"),
+        (classOf(size) - first) * slot + 1,
+        plot.height,
+        slot - 2,
+        Math.min(y(size.count) - plot.height, -1),
+      );
+    for (let at = 0; at < classes; at += Math.ceil(55 / slot))
+      plot.below(bytes(smallest(at)), at * slot);
   };
   const describe = (x, _, plot) => {
     const at = Math.floor((x / plot.width) * classes);
     const count = sizes.find((size) => classOf(size) === first + at)?.count || 0;
-    return [`From ${bytes(smallest(at))} to under ${bytes(smallest(at + 1))}`, plural(count, "transfer")];
+    return [
+      `From ${bytes(smallest(at))} to under ${bytes(smallest(at + 1))}`,
+      plural(count, "transfer"),
+    ];
   };
   section.append(new Plot({ label: "Transfers by size", height: 110, draw, describe }).canvas);
 }
@@ -87,35 +135,67 @@ function drawRegions(section, { report: { regions, lengths } }) {
     label.style.paddingLeft = `${Math.min(depth, 12)}em`;
     return label;
   };
-  section.append(table([
-    { title: "Region", kind: "text", value: (region) => region.name, show: indented },
-    { title: "Time, summed over threads", value: (region) => region.total_ns, show: duration },
-    { title: "", value: (region) => region.total_ns,
-      show: (ns, region) => meter({ outside: (ns - region.mpi_ns) / most, mpi: region.mpi_ns / most }) },
-    { title: "In MPI", value: (region) => region.mpi_ns / region.total_ns || 0, show: percent },
-    { title: "Entered", value: (region) => region.count, show: whole },
-    { title: "Mean rank", value: (region) => region.time_ns.mean, show: duration },
-    { title: "Worst rank", value: (region) => region.time_ns.max,
-      show: (ns, region) => `${duration(ns)} on ${region.time_ns.max_rank}` },
-  ], regions));
+  section.append(
+    table(
+      [
+        { title: "Region", kind: "text", value: (region) => region.name, show: indented },
+        { title: "Time, summed over threads", value: (region) => region.total_ns, show: duration },
+        {
+          title: "",
+          value: (region) => region.total_ns,
+          show: (ns, region) =>
+            meter({ outside: (ns - region.mpi_ns) / most, mpi: region.mpi_ns / most }),
+        },
+        { title: "In MPI", value: (region) => region.mpi_ns / region.total_ns || 0, show: percent },
+        { title: "Entered", value: (region) => region.count, show: whole },
+        { title: "Mean rank", value: (region) => region.time_ns.mean, show: duration },
+        {
+          title: "Worst rank",
+          value: (region) => region.time_ns.max,
+          show: (ns, region) => `${duration(ns)} on ${region.time_ns.max_rank}`,
+        },
+      ],
+      regions,
+    ),
+  );
   noteOmitted(section, regions.length, lengths.regions, "regions");
 }
 
-function drawStalled(section, { report: { stalled: { threads }, lengths } }) {
+function drawStalled(
+  section,
+  {
+    report: {
+      stalled: { threads },
+      lengths,
+    },
+  },
+) {
   if (!threads.length) return;
 
   const where = ({ in_mpi: inside, site }) =>
-    inside ? `In ${site ? siteName(site) : "MPI"}` : `Outside MPI${site ? `, after ${siteName(site)}` : ""}`;
+    inside
+      ? `In ${site ? siteName(site) : "MPI"}`
+      : `Outside MPI${site ? `, after ${siteName(site)}` : ""}`;
   const whom = ({ waits_for: { count, first }, any_source: any }) =>
-    [...first.map((rank) => `rank ${rank}`), count > first.length && `${count - first.length} more`, any && "any rank"]
-      .filter(Boolean).join(", ");
-  section.append(table([
-    { title: "Rank", value: (stall) => stall.rank },
-    { title: "Thread", value: (stall) => stall.thread },
-    { title: "Where", kind: "text", value: where },
-    { title: "For", value: (stall) => stall.waited_ns, show: duration },
-    { title: "Waits for", kind: "text", value: whom },
-  ], threads));
+    [
+      ...first.map((rank) => `rank ${rank}`),
+      count > first.length && `${count - first.length} more`,
+      any && "any rank",
+    ]
+      .filter(Boolean)
+      .join(", ");
+  section.append(
+    table(
+      [
+        { title: "Rank", value: (stall) => stall.rank },
+        { title: "Thread", value: (stall) => stall.thread },
+        { title: "Where", kind: "text", value: where },
+        { title: "For", value: (stall) => stall.waited_ns, show: duration },
+        { title: "Waits for", kind: "text", value: whom },
+      ],
+      threads,
+    ),
+  );
   noteOmitted(section, threads.length, lengths.stalled, "threads");
 }
 
@@ -124,10 +204,15 @@ function drawDiagnostics(section, { report: { diagnostics, lengths } }) {
 
   const who = ({ rank, count }) =>
     rank == null ? "The job" : `Rank ${rank}${count > 1 ? ` and ${whole(count - 1)} more` : ""}`;
-  section.append(table([
-    { title: "Where", kind: "word", value: who },
-    { title: "Code", kind: "word", value: (row) => row.code, show: (code) => el("code", code) },
-    { title: "What was dropped, cut or degraded", kind: "text", value: (row) => row.message },
-  ], diagnostics));
+  section.append(
+    table(
+      [
+        { title: "Where", kind: "word", value: who },
+        { title: "Code", kind: "word", value: (row) => row.code, show: (code) => el("code", code) },
+        { title: "What was dropped, cut or degraded", kind: "text", value: (row) => row.message },
+      ],
+      diagnostics,
+    ),
+  );
   noteOmitted(section, diagnostics.length, lengths.diagnostics, "diagnostics");
 }

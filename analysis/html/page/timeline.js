@@ -5,7 +5,9 @@ const CALL_CLASSES = { mpi: "Point-to-point", collective: "Collective", other: "
 const [SHARES, TRACED] = [4, 3];
 const SHARE_LEVELS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const SHARE_OF_CODE = new Float32Array(128);
-[...SHARE_LEVELS].forEach((level, i) => (SHARE_OF_CODE[level.charCodeAt()] = i / (SHARE_LEVELS.length - 1)));
+[...SHARE_LEVELS].forEach(
+  (level, i) => (SHARE_OF_CODE[level.charCodeAt()] = i / (SHARE_LEVELS.length - 1)),
+);
 
 function decodeShares(text) {
   const shares = new Float32Array(text.length);
@@ -18,7 +20,16 @@ function decodeCalls(numbers, sites) {
   for (let i = 0, end = 0; i < numbers.length; i += 6) {
     const [gap, length, site, peer, size, repeats] = numbers.slice(i, i + 6);
     const [kind, name, place] = sites[site];
-    calls.push({ start: end + gap, end: (end += gap + length), kind, name, place, peer, size, repeats });
+    calls.push({
+      start: end + gap,
+      end: (end += gap + length),
+      kind,
+      name,
+      place,
+      peer,
+      size,
+      repeats,
+    });
   }
   return calls;
 }
@@ -34,7 +45,10 @@ function callsBetween(calls, start, end) {
     }
     return low;
   };
-  return calls.slice(firstWhere((call) => call.end >= start), firstWhere((call) => call.start > end));
+  return calls.slice(
+    firstWhere((call) => call.end >= start),
+    firstWhere((call) => call.start > end),
+  );
 }
 
 class Timeline {
@@ -116,11 +130,15 @@ class Timeline {
       if (canvas.hasPointerCapture(event.pointerId)) pan((grabbed - pointed(event)) / this.span);
     };
     // A plain wheel keeps scrolling the page until the reader has clicked the timeline.
-    canvas.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey && document.activeElement !== canvas) return;
-      event.preventDefault();
-      this.zoom(2 ** (clamp(event.deltaY, -120, 120) / 200), pointed(event));
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey && document.activeElement !== canvas) return;
+        event.preventDefault();
+        this.zoom(2 ** (clamp(event.deltaY, -120, 120) / 200), pointed(event));
+      },
+      { passive: false },
+    );
   }
 
   /** A lane's SHARES shares for each of `count` equal columns from `start` to `end`. */
@@ -131,7 +149,8 @@ class Timeline {
       const from = Math.max((count * (fromNs - start)) / (end - start), 0);
       const to = Math.min((count * (toNs - start)) / (end - start), count);
       for (let column = Math.floor(from); column < to; column++)
-        sums[column * SHARES + share] += weight * (Math.min(to, column + 1) - Math.max(from, column));
+        sums[column * SHARES + share] +=
+          weight * (Math.min(to, column + 1) - Math.max(from, column));
     };
 
     const [detailStart, detailEnd] = data.detail ? [data.detail.start, data.detail.end] : [0, 0];
@@ -192,17 +211,26 @@ class Timeline {
       for (const call of callsBetween(lane.calls, this.start, this.end)) {
         const [from, to] = [Math.max(x(call.start), 0), Math.min(x(call.end), plot.width)];
         if (to - from < 12) continue;
-        if (from - previousEnd < 1) plot.box(card, Math.round(from), number * this.laneHeight, 1, this.laneHeight);
+        if (from - previousEnd < 1)
+          plot.box(card, Math.round(from), number * this.laneHeight, 1, this.laneHeight);
         previousEnd = to;
         if (plot.pen.measureText(call.name).width + 8 < to - from)
-          plot.text(call.name, (from + to) / 2, this.middleOf(number), "center", call.kind ? card : "#000");
+          plot.text(
+            call.name,
+            (from + to) / 2,
+            this.middleOf(number),
+            "center",
+            call.kind ? card : "#000",
+          );
       }
     });
   }
 
   /** Returns whether the messages in view were few enough to draw. */
   drawMessages(plot, x) {
-    const visible = this.messages.filter(({ start, end }) => end >= this.start && start <= this.end);
+    const visible = this.messages.filter(
+      ({ start, end }) => end >= this.start && start <= this.end,
+    );
     if (visible.length > 400) return false;
 
     const [lines, dots] = [new Path2D(), new Path2D()];
@@ -212,7 +240,11 @@ class Timeline {
       dots.moveTo(x(end), this.middleOf(to));
       dots.arc(x(end), this.middleOf(to), 2, 0, 2 * Math.PI);
     }
-    Object.assign(plot.pen, { strokeStyle: colour("ink"), fillStyle: colour("ink"), globalAlpha: 0.6 });
+    Object.assign(plot.pen, {
+      strokeStyle: colour("ink"),
+      fillStyle: colour("ink"),
+      globalAlpha: 0.6,
+    });
     plot.pen.stroke(lines);
     plot.pen.fill(dots);
     return true;
@@ -224,7 +256,10 @@ class Timeline {
     const threaded = this.lanes.some((lane) => lane.thread > 0);
     for (let i = 0; i < this.lanes.length; i += Math.ceil(16 / this.laneHeight)) {
       const { rank, thread } = this.lanes[i];
-      plot.beside(threaded ? `${rank}.${thread}` : `${rank < 100 ? "Rank " : ""}${rank}`, this.middleOf(i));
+      plot.beside(
+        threaded ? `${rank}.${thread}` : `${rank < 100 ? "Rank " : ""}${rank}`,
+        this.middleOf(i),
+      );
     }
 
     plot.pen.rect(0, 0, plot.width, plot.height);
@@ -235,18 +270,22 @@ class Timeline {
     const drawn = this.drawMessages(plot, x);
 
     const exact = detail && this.start >= detail.start && this.end <= detail.end;
-    const stretch = detail && `; single calls are kept from ${duration(detail.start)} to ${duration(detail.end)}`;
+    const stretch =
+      detail && `; single calls are kept from ${duration(detail.start)} to ${duration(detail.end)}`;
     this.status.textContent = [
       `Showing ${duration(this.span)}.`,
       !exact && `Shares of time in steps of ${duration(step)}${stretch || ""}.`,
       !drawn && "Zoom in to see messages.",
       drawn && detail && !detail.all_messages && "Not all messages fitted into the page.",
-    ].filter(Boolean).join(" ");
+    ]
+      .filter(Boolean)
+      .join(" ");
   }
 
   describe(x, y) {
     const lane = this.lanes[Math.floor(y / this.laneHeight)];
-    const name = capital(rankNames(lane.rank, lane.last)) + (lane.thread > 0 ? `, thread ${lane.thread}` : "");
+    const name =
+      capital(rankNames(lane.rank, lane.last)) + (lane.thread > 0 ? `, thread ${lane.thread}` : "");
     const [start, end] = [this.timeAt(x), this.timeAt(x + 1)];
     const calls = callsBetween(lane.calls, start, end);
     if (calls.length === 1) {
@@ -265,8 +304,10 @@ class Timeline {
     const traced = Math.max(shares[TRACED], inMpi);
     const parts = [traced - inMpi, ...shares.slice(0, TRACED), 1 - traced];
     const labels = ["Outside MPI", ...Object.values(CALL_CLASSES), "Not traced"];
-    return [`${name} at ${duration(start)}`,
-      ...parts.map((part, i) => part >= 0.005 && `${labels[i]}: ${Math.round(100 * part)}%`)];
+    return [
+      `${name} at ${duration(start)}`,
+      ...parts.map((part, i) => part >= 0.005 && `${labels[i]}: ${Math.round(100 * part)}%`),
+    ];
   }
 }
 
@@ -276,16 +317,23 @@ function drawTimeline(section, { timeline: data }) {
   const timeline = new Timeline(data);
   const remarks = [
     "Drag to move. Double-click, or click and then scroll, to zoom.",
+    data.block === 1 && "A lane averages the threads of a rank.",
     data.block > 1 && `A lane averages ${data.block} ranks.`,
-    data.cut > 0 && `The trace budget ran out on ${plural(data.cut, "thread")}; the totals are still whole.`,
+    data.cut > 0 &&
+      `The trace budget ran out on ${plural(data.cut, "thread")}; the totals are still whole.`,
     data.paused && "Time during which recording was paused shows as outside MPI.",
   ];
   section.append(
-    el(".controls",
+    el(
+      ".controls",
       legend({ outside: "Outside MPI", ...CALL_CLASSES, well: "Not traced" }),
       button("Zoom in", () => timeline.zoom(1 / 3)),
       button("Zoom out", () => timeline.zoom(3)),
       data.detail && button("Single calls", () => timeline.showCalls()),
-      button("Whole run", () => timeline.show(data.start, Infinity))),
-    timeline.plot.canvas, timeline.status, note(remarks.filter(Boolean).join(" ")));
+      button("Whole run", () => timeline.show(data.start, Infinity)),
+    ),
+    timeline.plot.canvas,
+    timeline.status,
+    note(remarks.filter(Boolean).join(" ")),
+  );
 }

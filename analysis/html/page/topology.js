@@ -27,7 +27,14 @@ function drawTopology(section, { topology: { count, shapes, nodes } }) {
     places.forEach(threadsAt);
     for (const row of node.threads) {
       const [, , , pu, rank, number, name, cpuset, cores, busy] = row;
-      threadsAt(places.get(pu) || row.slice(0, 4)).push({ rank, number, name, cpuset, cores, busy });
+      threadsAt(places.get(pu) || row.slice(0, 4)).push({
+        rank,
+        number,
+        name,
+        cpuset,
+        cores,
+        busy,
+      });
     }
     return packages;
   }
@@ -37,27 +44,52 @@ function drawTopology(section, { topology: { count, shapes, nodes } }) {
     const title = (word, key) => (key < 0 ? `${word} unknown` : `${word} ${key}`);
     const each = (children, make) => [...children].sort((a, b) => a[0] - b[0]).map(make);
     const core = ([key, pus]) => {
-      const crowded = [...pus.values()].some((threads) =>
-        key >= 0 && threads.filter((thread) => thread.cores === 1 && !isIdle(thread)).length > 1);
-      return el(`.core.${crowded ? "crowded" : ""}`, el("small", title("Core", key)),
-        each(pus, ([, threads]) => el(".pu", threads.map((thread) => chip(thread, alone)))));
+      const crowded = [...pus.values()].some(
+        (threads) =>
+          key >= 0 && threads.filter((thread) => thread.cores === 1 && !isIdle(thread)).length > 1,
+      );
+      return el(
+        `.core.${crowded ? "crowded" : ""}`,
+        el("small", title("Core", key)),
+        each(pus, ([, threads]) =>
+          el(
+            ".pu",
+            threads.map((thread) => chip(thread, alone)),
+          ),
+        ),
+      );
     };
     const numa = ([key, cores]) =>
       el(".numa", note(title("NUMA node", key)), el(".cores", each(cores, core)));
     return each(arrange(node), ([key, numas]) =>
-      el(".package", note(title("Package", key)), el(".numas", each(numas, numa))));
+      el(".package", note(title("Package", key)), el(".numas", each(numas, numa))),
+    );
   }
 
   const packages = el(".packages", map(nodes[0]));
-  const names = nodes.map(({ host, ranks, outside }) =>
-    `${host}: ${plural(ranks, "rank")}, ${duration(outside)} outside MPI`);
-  const key = el(".legend",
+  const names = nodes.map(
+    ({ host, ranks, outside }) =>
+      `${host}: ${plural(ranks, "rank")}, ${duration(outside)} outside MPI`,
+  );
+  const key = el(
+    ".legend",
     el("span", el("span.thread", "rank.thread"), " bound to its core"),
     el("span", el("span.thread.unbound", "rank.thread"), " free to move, last seen here"),
-    el("span", `Faint: on a CPU under ${BUSY_PERCENT}% of the time. Red: bound threads share a PU.`));
+    el(
+      "span",
+      `Faint: on a CPU under ${BUSY_PERCENT}% of the time. Red: bound threads share a PU.`,
+    ),
+  );
   section.append(
-    el(".controls", key, count > 1 && select("Node", names, (i) => packages.replaceChildren(...map(nodes[i])))),
-    packages);
+    el(
+      ".controls",
+      key,
+      count > 1 && select("Node", names, (i) => packages.replaceChildren(...map(nodes[i]))),
+    ),
+    packages,
+  );
   if (nodes.length < count)
-    section.append(note(`The menu has the slowest ${whole(nodes.length)} of ${plural(count, "node")}.`));
+    section.append(
+      note(`The menu has the slowest ${whole(nodes.length)} of ${plural(count, "node")}.`),
+    );
 }
