@@ -1,14 +1,12 @@
-/* Nanoseconds that a preloaded PMPI tool adds to one MPI call.
- *
- * Each pattern runs through MPI_* (intercepted) and PMPI_* (not intercepted) in alternating
- * batches of one process, so a drifting machine affects both alike. The figure is the median
- * difference between paired batches. Run on 2 ranks: callcost [ITERATIONS_PER_BATCH].
+/*
+ * Nanoseconds that a preloaded PMPI tool adds to one MPI call.
+ * Run on 2 ranks: callcost [ITERATIONS_PER_BATCH].
  */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BATCHES = 21 };
+#include "paired.h"
 
 static int rank;
 static double in, out;
@@ -58,27 +56,6 @@ static const struct {
     {"pingpong", 2, MPI_pingpong, PMPI_pingpong},
 };
 
-static double batch_ns(void (*iteration)(void), int iterations)
-{
-    PMPI_Barrier(MPI_COMM_WORLD);
-    double start = PMPI_Wtime();
-    for (int i = 0; i < iterations; i++)
-        iteration();
-    return (PMPI_Wtime() - start) * 1e9 / iterations;
-}
-
-static int ascending(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-static double median(double *values)
-{
-    qsort(values, BATCHES, sizeof *values, ascending);
-    return values[BATCHES / 2];
-}
-
 int main(int argc, char **argv)
 {
     int size, iterations = argc > 1 ? atoi(argv[1]) : 5000;
@@ -90,14 +67,11 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
     for (size_t p = 0; p < sizeof patterns / sizeof *patterns; p++) {
-        double bare[BATCHES], added[BATCHES];
-        for (int b = 0; b < BATCHES; b++) {
-            bare[b] = batch_ns(patterns[p].direct, iterations) / patterns[p].calls;
-            added[b] = batch_ns(patterns[p].intercepted, iterations) / patterns[p].calls - bare[b];
-        }
+        struct cost cost =
+            measure_pair(patterns[p].direct, patterns[p].intercepted, iterations, MPI_COMM_WORLD);
         if (rank == 0)
-            printf("callcost %-12s bare_ns %8.1f added_ns %8.1f\n", patterns[p].name, median(bare),
-                   median(added));
+            printf("callcost %-12s bare_ns %8.1f added_ns %8.1f\n", patterns[p].name,
+                   cost.bare_ns / patterns[p].calls, cost.added_ns / patterns[p].calls);
     }
     MPI_Finalize();
     return 0;

@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Prints the figures of docs/performance.md. Wants an idle machine, and Open MPI."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import h5py
+from jobs import SOURCES, Bench, Result, Tool
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+
+
+def traced_calls(result: Result) -> int:
+    with h5py.File(next(result.directory.glob("*.h5"))) as file:
+        assert (file["trace/index"]["cut_ns"] < 0).all(), "the trace was cut"
+        return int(file["trace/calls"]["repeats"].sum())
+
+
+def calls(bench: Bench) -> None:
+    """Nanoseconds added to an MPI call"""
+    floor = Tool("floor", bench.compile("floor.c", "-shared", "-fPIC"))
+    tools = [floor, bench.untraced, bench.rankscope, *bench.peers]
+    results = bench.interleave(tools, [bench.compile("callcost.c")])
+    count = traced_calls(results[bench.rankscope.name][0])
+
+    def added(result: Result) -> dict[str, float]:
+        lines = [line.split() for line in result.out.splitlines() if line.startswith("callcost ")]
+        return {words[1]: float(words[5]) for words in lines}
+
+    def mean(runs: list[Result]) -> float:
+        return statistics.median(statistics.mean(added(run).values()) for run in runs)
+
+    patterns = list(added(results[floor.name][0]))
+    print(f"{'':22}{''.join(f'{name:>12}' for name in patterns)}    mean  x floor  job s  B/call")
+    for name, runs in results.items():
+        each = [statistics.median(added(run)[pattern] for run in runs) for pattern in patterns]
+        print(
+            f"{name:22}{''.join(f'{ns:12.1f}' for ns in each)}{mean(runs):8.1f}"
+            f"{mean(runs) / mean(results[floor.name]):9.2f}"
+            f"{statistics.median(run.seconds for run in runs):7.2f}{runs[0].written / count:8.2f}"
+        )
+
+
+def hpcc(bench: Bench) -> None:
+    """Output for hpcc"""
+    text = HPCC_INPUT.read_text().replace("2            Ps", "1            Ps")
+    for tool in [bench.rankscope, *bench.peers]:
+        result = bench.run(tool, ["hpcc"], inputs={"hpccinf.txt": text})
+        traced = f" for {traced_calls(result)} calls" if tool is bench.rankscope else ""
+        print(f"{tool.name:22}{result.written:12} bytes{traced}")
+
+
+def lammps(bench: Bench) -> None:
+    """Slowdown of a whole LAMMPS job; the second bare run shows the noise"""
+    text = MELT.read_text().replace("250", "16000")
+    tools = [bench.bare, bench.rankscope, Tool("bare again")]
+    results = bench.interleave(tools, ["lmp", "-in", "in", "-log", "none"], inputs={"in": text})
+    for name, runs in results.items():
+        changes = [100 * (a.seconds / b.seconds - 1) for a, b in zip(runs, results["bare"])]
+        error = statistics.stdev(changes) / len(changes) ** 0.5 if len(changes) > 1 else 0
+        seconds = [run.seconds for run in runs]
+        print(
+            f"{name:22}median {statistics.median(seconds):.2f} s, least {min(seconds):.2f} s; "
+            f"paired {statistics.mean(changes):+.2f}% with standard error {error:.2f}%"
+        )
+
+
+def startup(bench: Bench) -> None:
+    """Time added to a job and to a process that do nothing"""
+    cases = [("2-rank job", bench.compile("footprint.c"), 2, 3), ("/bin/true", "/bin/true", 0, 100)]
+    for name, program, ranks, factor in cases:
+        results = bench.interleave([bench.bare, bench.rankscope], [program], ranks, factor)
+        bare, ours = ([1000 * run.seconds for run in runs] for runs in results.values())
+        added = statistics.median(b - a for a, b in zip(bare, ours))
+        print(f"{name:22}{added:+.2f} ms on {statistics.median(bare):.2f} ms")
+
+
+def memory(bench: Bench) -> None:
+    """Memory added, with the spool"""
+    program = bench.compile("footprint.c")
+
+    def added(threads: int) -> float:
+        results = bench.interleave([bench.bare, bench.rankscope], [program, threads])
+        bare, ours = (statistics.median(int(run.out) for run in runs) for runs in results.values())
+        return ours - bare
+
+    print(f"{added(0):.0f} KiB a rank, and {(added(201) - added(1)) / 200:.1f} KiB a thread")
+
+
+def growth(bench: Bench) -> None:
+    """Nanoseconds added to a call, untraced, with one and with many"""
+    program = bench.compile("growth.c")
+    for what, many in (
+        ("sites", 10000),
+        ("requests", 10000),
+        ("communicators", 10000),
+        ("threads", 64),
+    ):
+        for count in 1, many:
+            (runs,) = bench.interleave([bench.untraced], [program, what, count], 1).values()
+            print(f"{count:6} {what:15}{statistics.median(float(run.out) for run in runs):7.1f}")
+
+
+def ranks(bench: Bench) -> None:
+    """128 real ranks"""
+    for tool in bench.bare, bench.rankscope:
+        result = bench.run(tool, [bench.compile("halo.c")], ranks=128)
+        sent, finalize = result.out.split()
+        print(f"{tool.name:22}{result.seconds:.1f} s, of which MPI_Finalize {finalize} s")
+    with h5py.File(next(result.directory.glob("*.h5"))) as file:
+        counted = file["messages"]["count"].sum()
+        print(
+            f"{len(file['ranks'])} ranks and {counted} of {sent} messages in {result.written} bytes"
+        )
+
+
+def scale(bench: Bench) -> None:
+    """Synthetic ranks through the merge, the writer and the report"""
+    subprocess.run([sys.executable, SOURCES.parent / "scale/scale.py", bench.build], check=True)
+
+
+SECTIONS: dict[str, Callable[[Bench], None]] = {
+    section.__name__: section
+    for section in (calls, hpcc, lammps, startup, memory, growth, ranks, scale)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build tree")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=SECTIONS,
+        default=SECTIONS,
+        metavar="SECTION",
+        help=", ".join(SECTIONS),
+    )
+    parser.add_argument(
+        "--preload", type=Path, nargs="+", default=[], help="other tools' libraries"
+    )
+    parser.add_argument("--runs", type=int, default=7)
+    arguments = parser.parse_args()
+
+    peers = [Tool(path.name, path.resolve(strict=True)) for path in arguments.preload]
+    if shutil.which("eztrace"):
+        peers.insert(0, Tool("EZTrace", prefix=("eztrace", "-t", "openmpi")))
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.build.resolve(), Path(scratch), peers, arguments.runs)
+        for name in arguments.only:
+            print(f"\n== {SECTIONS[name].__doc__}", flush=True)
+            SECTIONS[name](bench)
+
+
+if __name__ == "__main__":
+    main()
