@@ -24,6 +24,18 @@ char *rs_format(const char *format, ...)
     return text;
 }
 
+void rs_append(char **text, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *start = *text, *rest = rs_format_list(format, arguments);
+    va_end(arguments);
+    *text = rs_format("%s%s", start ? start : "", rest);
+    free(start);
+    free(rest);
+}
+
 void rs_fail(const char *format, ...)
 {
     char message[8192];

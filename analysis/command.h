@@ -61,10 +61,9 @@ static inline void rs_put(struct rs_map *map, uint64_t key, uint64_t value)
      &(list).items[(list).count++])
 
 /* Runs over pointers to the items of an RS_LIST. */
-#define RS_EACH(item, list)                                  \
-    for (__typeof__(*(list).items) *item = (list).items;     \
-         (list).count && item < (list).items + (list).count; \
-         item++) /* NOLINT(bugprone-macro-parentheses) */
+#define RS_EACH(item, list)                                \
+    for (__typeof__(*(list).items) *(item) = (list).items; \
+         (list).count && (item) < (list).items + (list).count; (item)++)
 
 /* What a comparison function returns for two numbers. */
 #define RS_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -72,5 +71,8 @@ static inline void rs_put(struct rs_map *map, uint64_t key, uint64_t value)
 /* A malloc'd string, never NULL. */
 RS_PRINTF(1) char *rs_format(const char *format, ...);
 char *rs_format_list(const char *format, va_list arguments);
+
+/* Lengthens a malloc'd string, which may be NULL. */
+RS_PRINTF(2) void rs_append(char **text, const char *format, ...);
 
 #endif

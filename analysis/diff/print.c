@@ -81,8 +81,7 @@ static void add_change(struct rs_grid *grid, const struct rs_change *change)
     double delta = rs_change_delta(change);
 
     if (site)
-        rs_cell(grid, "%s %s", change->kind == RS_CHANGE_CALL ? "in" : "before",
-                rs_short_function(site));
+        rs_cell(grid, "%s %s", change->kind == RS_CHANGE_CALL ? "in" : "before", site->function);
     else
         rs_cell(grid, "region");
     rs_cell(grid, "%s", site ? site->place : change->name);

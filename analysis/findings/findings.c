@@ -34,18 +34,6 @@ struct rs_finding *rs_finding_add(struct rs_analysis *analysis, struct rs_findin
     return added;
 }
 
-void rs_finding_append(struct rs_finding *finding, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    char *start = finding->message, *rest = rs_format_list(format, arguments);
-    va_end(arguments);
-    finding->message = rs_format("%s%s", start ? start : "", rest);
-    free(start);
-    free(rest);
-}
-
 struct rs_finding *rs_finding_of(struct rs_analysis *analysis, rs_check_function *check)
 {
     RS_EACH(finding, analysis->findings)

@@ -21,7 +21,7 @@ bool rs_matters(const struct rs_analysis *analysis, double stake_ns);
 struct rs_finding *rs_finding_add(struct rs_analysis *analysis, struct rs_finding finding);
 
 /* Adds a clause or a sentence to the message. */
-RS_PRINTF(2) void rs_finding_append(struct rs_finding *finding, const char *format, ...);
+#define rs_finding_append(finding, ...) rs_append(&(finding)->message, __VA_ARGS__)
 
 /* The finding that a check has made, or NULL. */
 struct rs_finding *rs_finding_of(struct rs_analysis *analysis, rs_check_function *check);

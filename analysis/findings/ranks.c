@@ -3,6 +3,8 @@
 
 /* How much longer than its peers a node must compute to be singled out. */
 #define SLOWER 1.1
+/* The share of an imbalance that must arise before one site for that site to be named. */
+#define TELLING 0.2
 
 /* The median of all values but one. Reorders them. */
 static double median_of_others(double *values, size_t count, size_t except)
@@ -11,11 +13,11 @@ static double median_of_others(double *values, size_t count, size_t except)
     return rs_median(values, count - 1);
 }
 
-/* The site before which the slowest rank gains the most on the average rank. */
+/* The site before which the slowest rank gains the most on the average rank, or NULL. */
 static const struct rs_site *heaviest_site(const struct rs_analysis *analysis)
 {
     const struct rs_site *heaviest = NULL;
-    double most_ns = 0;
+    double most_ns = TELLING * (analysis->useful.max - analysis->useful.mean);
 
     RS_EACH(site, analysis->sites) {
         double excess_ns = site->slowest_compute_ns - site->compute_ns / analysis->useful.ranks;

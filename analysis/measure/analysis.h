@@ -145,12 +145,6 @@ static inline double rs_smallest_size(int size_class)
     return (double)((UINT64_C(1) << size_class) >> 1);
 }
 
-/* "Send" for MPI_Send, for tables. */
-static inline const char *rs_short_function(const struct rs_site *site)
-{
-    return site->function + (strncmp(site->function, "MPI_", 4) ? 0 : 4);
-}
-
 /* A sum over ranks as a share of the time of them all. */
 static inline double rs_share_of_run(const struct rs_analysis *analysis, double sum_ns)
 {

@@ -37,16 +37,17 @@ static enum rs_kind kind_of(const struct rs_profile *profile, const struct rs_pe
 
 static bool is_send(const struct rs_profile *profile, const struct rs_pending_row *row)
 {
-    enum rs_kind kind = kind_of(profile, row);
     return row->kind == RS_PENDING_SEND ||
-           (row->kind == RS_PENDING_CALL && (kind == RS_KIND_SEND || kind == RS_KIND_SENDRECV));
+           (row->kind == RS_PENDING_CALL && kind_of(profile, row) == RS_KIND_SEND);
 }
 
+/* The peer of an unfinished MPI_Sendrecv is its source. */
 static bool is_receive(const struct rs_profile *profile, const struct rs_pending_row *row)
 {
     enum rs_kind kind = kind_of(profile, row);
     return row->kind == RS_PENDING_RECEIVE ||
-           (row->kind == RS_PENDING_CALL && (kind == RS_KIND_RECEIVE || kind == RS_KIND_PROBE));
+           (row->kind == RS_PENDING_CALL &&
+            (kind == RS_KIND_RECEIVE || kind == RS_KIND_SENDRECV || kind == RS_KIND_PROBE));
 }
 
 /* Creating a communicator gathers its ranks as a barrier does. */
@@ -197,7 +198,7 @@ static void add_call(struct search *search, const struct rs_pending_row *call, s
         stall->tag = call->tag;
         wait_for_peer(search, stall, call);
     }
-    if (kind == RS_KIND_WAIT || kind == RS_KIND_TEST || kind == RS_KIND_SENDRECV)
+    if (kind == RS_KIND_WAIT || kind == RS_KIND_TEST)
         for (size_t i = begin; i < end; i++)
             if (search->pending.items[i].kind != RS_PENDING_CALL)
                 wait_for_peer(search, stall, &search->pending.items[i]);

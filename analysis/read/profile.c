@@ -102,9 +102,12 @@ static char *describe_place(const struct rs_site_row *site)
         return rs_format("%s:%lld", basename(site->file), (long long)site->line);
     if (*site->symbol)
         return short_symbol(site->symbol);
-    if (*site->module)
-        return rs_format("%s+%#llx", basename(site->module), (unsigned long long)site->offset);
-    return rs_format("an unknown place");
+    if (!*site->module)
+        return rs_format("an unknown place");
+
+    const char *module = basename(site->module), *version = strstr(module, ".so.");
+    int length = version ? version - module + strlen(".so") : strlen(module);
+    return rs_format("%.*s+%#llx", length, module, (unsigned long long)site->offset);
 }
 
 static void describe_sites(struct rs_profile *profile)

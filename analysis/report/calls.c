@@ -7,8 +7,46 @@
 
 static void add_site(struct rs_grid *grid, const struct rs_site *site)
 {
-    rs_cell(grid, "%s", rs_short_function(site));
+    rs_cell(grid, "%s", site->function);
     rs_cell(grid, "%s", site->place);
+}
+
+struct function {
+    const char *name;
+    double time_ns;
+};
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct function *a = left, *b = right;
+    return a->time_ns != b->time_ns ? RS_ORDER(b->time_ns, a->time_ns) : strcmp(a->name, b->name);
+}
+
+/* Where a function is called from many places, none of them shows what it costs. */
+static void print_functions(const struct rs_page *page)
+{
+    struct function *functions = RS_NEW(struct function, page->analysis->sites.count);
+    struct rs_map known = {0};
+    char *line = rs_format("By function:");
+
+    RS_EACH(site, page->analysis->sites) {
+        uint64_t key = rs_hash_text(0, site->function);
+        if (site->kind == RS_KIND_INIT || !site->count)
+            continue;
+        if (!rs_map_get(&known, key))
+            rs_put(&known, key, known.count + 1);
+
+        struct function *function = &functions[rs_map_get(&known, key) - 1];
+        *function = (struct function){site->function, function->time_ns + site->time.sum};
+    }
+    qsort(functions, known.count, sizeof *functions, compare_functions);
+    for (size_t i = 0; i < RS_MIN(known.count, page->asked ? page->top : page->top / 2 + 1); i++)
+        rs_append(&line, "%s %s %s", i ? "," : "", functions[i].name,
+                  rs_percent(rs_share_of_run(page->analysis, functions[i].time_ns)).text);
+    rs_paragraph(RS_PLAIN, 2, 4, "%s.", line);
+    rs_map_clear(&known);
+    free(functions);
+    free(line);
 }
 
 void rs_print_sites(const struct rs_page *page)
@@ -41,6 +79,10 @@ void rs_print_sites(const struct rs_page *page)
     }
     rs_grid_print(&grid);
     rs_print_rest(page, rows);
+    if (rows > page->top || (rows && page->asked))
+        print_functions(page);
+    if (analysis->stalls.all.count)
+        rs_note("Calls that had not returned count as time in MPI, but are in no table.");
 }
 
 static int compare_waits(const void *left, const void *right)
@@ -129,7 +171,7 @@ void rs_print_waits(const struct rs_page *page)
     }
     rs_heading("Waiting: %s of the %stime in MPI",
                rs_percent(rs_total_wait(waits->ns) / (analysis->call_ns * waits->coverage)).text,
-               waits->coverage < 1 ? "traced " : "");
+               waits->coverage < 1 || !page->profile->complete ? "traced " : "");
     rs_paragraph(RS_PLAIN, 2, 2,
                  "Late senders %s, late receivers %s, collectives %s; sums over ranks.",
                  rs_time(waits->ns[RS_WAIT_LATE_SENDER]).text,

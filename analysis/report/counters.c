@@ -116,11 +116,8 @@ static void print_uncounted(const struct rs_page *page)
         char *names = rs_format("%s", events[i].name);
         for (; next < profile->events.count && !counts[next].rows &&
                !strcmp(events[next].reason, events[i].reason);
-             next++) {
-            char *longer = rs_format("%s, %s", names, events[next].name);
-            free(names);
-            names = longer;
-        }
+             next++)
+            rs_append(&names, ", %s", events[next].name);
         rs_note("Not counted: %s (%s).", names,
                 *events[i].reason ? events[i].reason : "it never ran");
         free(names);

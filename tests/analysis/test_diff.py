@@ -45,8 +45,8 @@ def test_says_what_got_slower_and_where(diff):
     text = " ".join(" ".join(lines).split())
     assert max(map(len, lines)) <= 80
     assert "B takes 25% more time than A" in text
-    assert text.index("before Send solver.c:20 +290 ms") < text.index(
-        "in Send solver.c:10 -40.0 ms"
+    assert text.index("before MPI_Send solver.c:20 +290 ms") < text.index(
+        "in MPI_Send solver.c:10 -40.0 ms"
     )
 
 

@@ -73,6 +73,16 @@ def test_waiting_for_a_rank_that_has_finished(path):
     assert "rank 1, which has called MPI_Finalize" in report(job.write(path))["verdict"]
 
 
+def test_rank_stuck_outside_mpi_is_not_blamed_on_an_earlier_call(path):
+    job = Hung(2)
+    for rank in range(2):
+        job.call(rank, job.post, (1 + rank) * MS, 10)
+    job.inside(0, job.barrier)
+    job.rank(0)["mpi_ns"] = 990 * MS
+    (finding,) = report(job.write(path))["findings"]
+    assert (finding["code"], finding["rank"], finding["site"]) == ("load_imbalance", 1, None)
+
+
 def test_missing_ranks_are_named_and_left_out_of_the_figures(path):
     job = Hung(2)
     job.attributes["ranks"] = 2_000_000_000

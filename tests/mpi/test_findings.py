@@ -7,6 +7,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -17,13 +18,14 @@ OF_THE_MACHINE = {"descheduled", "shared_core", "unbound", "numa_straddling"}
 UNBOUND = {"OMPI_MCA_hwloc_base_binding_policy": "none"}
 
 
-def report(run):
-    command = [RANKSCOPE, "report", "--json", run.profile.path]
+def report(path):
+    command = [RANKSCOPE, "report", "--json", path]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
 def findings(mpi, *arguments, **how):
-    return report(mpi.run(mpi.build("faults.c", "-pthread"), *arguments, **how))["findings"]
+    run = mpi.run(mpi.build("faults.c", "-pthread"), *arguments, **how)
+    return report(run.profile.path)["findings"]
 
 
 @pytest.mark.parametrize(
@@ -70,12 +72,38 @@ def test_intruder_on_a_processor(any_mpi):
     assert first["stake_ns"] > 75e6  # the intruder gets as much as the 150 ms of work
 
 
+@pytest.mark.parametrize(
+    ("fault", "verdict"),
+    [
+        ("deadlock", "among ranks 0 and 1: a deadlock"),
+        ("abandoned", "wait for rank 1, which .*MPI_Finalize"),
+    ],
+)
+def test_snapshot_of_a_hung_job_says_who_waits_for_whom(any_mpi, tmp_path, fault, verdict):
+    job, result = any_mpi.start(any_mpi.build("faults.c", "-pthread"), fault), {"verdict": ""}
+    try:
+        for attempt in range(60):
+            time.sleep(0.5)
+            path = tmp_path / f"{attempt}.h5"
+            spools = job.directory.glob("spool/*")
+            subprocess.run([RANKSCOPE, "recover", "-o", path, *spools], capture_output=True)
+            if path.exists() and re.search(verdict, (result := report(path))["verdict"]):
+                break
+    finally:
+        job.process.terminate()
+        job.wait()
+    assert re.search(verdict, result["verdict"])
+    stalls = result["stalled"]["threads"]
+    assert stalls[0]["waits_for"]["first"] == [1]
+    assert line_of("faults.c", f"/* {fault} */") in [stall["site"]["line"] for stall in stalls]
+
+
 def test_mpi_time_of_lammps_agrees_with_its_own_timing_table(openmpi):
     melt = Path("/usr/share/lammps/examples/melt/in.melt")
     if not melt.exists():
         pytest.skip("needs lammps-examples")
     run = openmpi.run("lmp", "-in", melt, "-log", "none", env={"OMP_NUM_THREADS": 1})
-    result = report(run)
+    result = report(run.profile.path)
     comm_ns = 1e9 * float(re.search(r"^Comm +\| \S+ +\| (\S+)", run.out, re.MULTILINE)[1])
     loop_ns = 1e9 * float(re.search(r"^Loop time of (\S+)", run.out, re.MULTILINE)[1])
     ours_ns = sum(s["time_ns"]["sum"] for s in result["sites"] if "CommBrick" in s["place"]) / 2

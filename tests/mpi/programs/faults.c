@@ -156,6 +156,25 @@ static void unbound(void)
     work();
 }
 
+static void deadlock(void)
+{
+    if (rank == 0)
+        MPI_Sendrecv(values, 1, MPI_INT, MPI_PROC_NULL, 0, values + 1, 1, MPI_INT, 1, 7,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD); /* deadlock */
+}
+
+/* Rank 1 goes on to MPI_Finalize. */
+static void abandoned(void)
+{
+    MPI_Request request;
+
+    if (rank == 0) {
+        MPI_Irecv(values, 1, MPI_INT, 1, 7, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE); /* abandoned */
+    }
+}
+
 int main(int argc, char **argv)
 {
 #define FAULT(name) \
@@ -169,7 +188,7 @@ int main(int argc, char **argv)
         FAULT(load_imbalance),   FAULT(collective_wait), FAULT(late_sender),
         FAULT(late_receiver),    FAULT(tiny_messages),   FAULT(busy_polling),
         FAULT(thread_imbalance), FAULT(descheduled),     FAULT(shared_core),
-        FAULT(unbound),
+        FAULT(unbound),          FAULT(deadlock),        FAULT(abandoned),
     };
     int provided;
 
