@@ -31,14 +31,17 @@ static void announce_together(const struct rs_job *job)
     }
 }
 
-/* A rank without a spool file will have no row of diagnostics, so it speaks for itself. */
+/* Without communication, the first rank of each node that has the trouble says it. */
 static void announce_alone(const struct rs_job *job)
 {
+    const char *message;
     uint64_t hash;
 
-    for (const char *message; (message = rs_notes_unsaid(&hash)); rs_notes_mark_said(hash))
-        if (job->speaks || (!job->spool_file && rs_rollcall_claim(job, message)))
+    for (int line = 0; line < MOST_LINES && (message = rs_notes_unsaid(&hash)); line++) {
+        if (rs_rollcall_claim(job, message))
             say(job, message);
+        rs_notes_mark_said(hash);
+    }
 }
 
 void rs_announce_notes(const struct rs_job *job)

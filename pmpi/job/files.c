@@ -14,6 +14,8 @@
 #include "runtime/record/clock.h"
 #include "runtime/record/notes.h"
 
+enum { NOT_PRIVATE = -ELOOP };
+
 /* The application may change directory later. */
 static char *absolute(const char *path)
 {
@@ -70,11 +72,17 @@ static int open_private(const char *path, bool *made)
 
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
-        return -errno;
+        return errno == ENOTDIR || errno == ELOOP ? NOT_PRIVATE : -errno;
     if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 022))
         return fd;
     close(fd);
-    return -EPERM;
+    return NOT_PRIVATE;
+}
+
+static const char *explain(int error)
+{
+    return error == NOT_PRIVATE ? "it is a link, or not a directory that only you can write to"
+                                : strerror(-error);
 }
 
 /* A root that the user gave may be shared, or a link; the job's directory in it is private. */
@@ -95,8 +103,12 @@ static int create_spool(int directory, const char *name, uint64_t budget)
     if (fd < 0)
         return -errno;
 
-    /* The lock only tells others that we are alive, so it may well be unsupported. */
-    flock(fd, LOCK_SH | LOCK_NB);
+    /* The lock only tells others that we are alive. */
+    if (flock(fd, LOCK_SH | LOCK_NB) < 0 && errno != EWOULDBLOCK)
+        rs_note("locks",
+                "spools cannot be locked (%s), so `rankscope spools` and `recover` take "
+                "this job for dead while it runs",
+                strerror(errno));
 
     int error = rs_arena_open(fd, budget);
     if (error) {
@@ -106,18 +118,21 @@ static int create_spool(int directory, const char *name, uint64_t budget)
     return error;
 }
 
-static int open_spool_in(struct rs_job *job, const char *root, uint64_t budget)
+static int open_spool_in(struct rs_job *job, const char *root, bool given, uint64_t budget)
 {
     char name[32];
     bool made = false;
 
+    int error = prepare_root(root, given);
+    if (error)
+        return error;
     snprintf(name, sizeof name, RS_SPOOL_FILE, job->rank);
 
     char *directory = rs_text("%s/" RS_SPOOL_JOB_PREFIX "%s", root, job->id);
     char *file = directory ? rs_text("%s/%s", directory, name) : NULL;
     int fd = file ? open_private(directory, &made) : -ENOMEM;
-    int error = fd < 0 ? fd : create_spool(fd, name, budget);
 
+    error = fd < 0 ? fd : create_spool(fd, name, budget);
     if (error) {
         if (fd >= 0 && close(fd) == 0)
             rmdir(directory);
@@ -133,26 +148,30 @@ static int open_spool_in(struct rs_job *job, const char *root, uint64_t budget)
     }
     job->speaks = made;
     job->directory_fd = fd;
-    flock(fd, LOCK_SH);
+    flock(fd, LOCK_SH | LOCK_NB);
     return 0;
 }
 
+/* The spool goes where the user said, or else to the default place, or else into memory. */
 int rs_files_open_spool(struct rs_job *job)
 {
     uint64_t budget = rs_options_trace_budget(&job->options, job->ranks);
-    char *root = job->options.spool ? absolute(job->options.spool)
-                                    : rs_text(RS_SPOOL_DEFAULT_ROOT, geteuid());
-    int error = root ? prepare_root(root, job->options.spool) : -ENOMEM;
+    char *given = job->options.spool ? absolute(job->options.spool) : NULL, usual[64];
 
-    if (!error)
-        error = open_spool_in(job, root, budget);
-    if (error)
-        rs_note("spool", "cannot keep a spool in %s (%s): %s", root, strerror(-error),
-                job->together ? "recording in memory, which would not survive a crash"
-                              : "this rank is not profiled");
-    free(root);
-    if (error && job->together && (error = rs_arena_open(-1, budget)))
-        rs_note("spool", "this rank is not profiled: %s", strerror(-error));
+    snprintf(usual, sizeof usual, RS_SPOOL_DEFAULT_ROOT, geteuid());
+
+    const char *wanted = given ? given : usual, *instead = usual;
+    int refusal = open_spool_in(job, wanted, given, budget), error = refusal;
+    if (error && given)
+        error = open_spool_in(job, usual, false, budget);
+    if (error && job->together) {
+        error = rs_arena_open(-1, budget);
+        instead = "memory, which would not survive a crash";
+    }
+    if (refusal)
+        rs_note("spool", "cannot keep a spool in %s (%s): %s%s", wanted, explain(refusal),
+                error ? "this rank is not profiled" : "recording in ", error ? "" : instead);
+    free(given);
     return error;
 }
 
@@ -232,6 +251,11 @@ char *rs_files_helper(void)
 
     if (!dladdr(rs_files_helper, &self))
         return NULL;
-    return rs_text("%.*s../../libexec/rankscope/rankscope-write",
-                   (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname);
+
+    char *helper = rs_text("%.*s../../libexec/rankscope/rankscope-write",
+                           (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname);
+    /* The attempt to run it makes the line. */
+    if (helper && access(helper, X_OK) < 0)
+        rs_note_quietly("helper", "the job could not run %s: %s", helper, strerror(errno));
+    return helper;
 }

@@ -298,8 +298,7 @@ static void at_the_very_end(int status, void *unused)
     finish();
 }
 
-/* Another library's destructor may yet call MPI_Finalize; a handler added now runs after them all.
- */
+/* Another library's destructor may yet call MPI_Finalize; a handler added now runs after all. */
 __attribute__((destructor)) static void at_exit(void)
 {
     if (phase != NOT_STARTED)

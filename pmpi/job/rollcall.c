@@ -79,16 +79,16 @@ static bool all_come_to_barrier(void)
     return done;
 }
 
-/* Why the ranks must not communicate, or NULL. */
+/* Why the ranks must not communicate, or NULL. What can be checked is, whatever the user says. */
 static const char *obstacle(const struct rs_job *job)
 {
     bool one_node = job->ranks == 1 || job->launch.local_ranks == job->ranks;
 
-    if (job->ranks == 1 || job->options.merge == RS_MERGE_MPI)
+    if (job->ranks == 1)
         return NULL;
     if (!node_is_whole(job))
         return "not every rank is preloaded, or some have RANKSCOPE_MERGE=offline";
-    if (!one_node && job->launch.programs > 1)
+    if (!one_node && job->launch.programs > 1 && job->options.merge != RS_MERGE_MPI)
         return "this launch has several programs, and RANKSCOPE_MERGE=mpi does not vouch for them";
     if (!one_node && !all_come_to_barrier())
         return "some ranks did not answer, and seem not to be preloaded";

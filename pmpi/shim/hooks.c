@@ -121,8 +121,7 @@ RS_EXPORT void rankscope_region_end(const char *name)
         pass_on(__func__, name);
 }
 
-/* GCC's AddressSanitizer refuses to start behind any preload unless it is told that this is fine.
- */
+/* GCC's AddressSanitizer refuses to start behind any preload unless told that this is fine. */
 RS_EXPORT const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";

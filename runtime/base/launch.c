@@ -34,8 +34,7 @@ static uint64_t hash_variables(const char *const *names)
 
 #define HASH_VARIABLES(...) hash_variables((const char *const[]){__VA_ARGS__, NULL})
 
-/* Hydra names the job only on its proxy's command line: mpiexec's address, and the process group.
- */
+/* Hydra names the job only on its proxy's command line: mpiexec's address and a process group. */
 static uint64_t hydra_key(void)
 {
     struct ucred proxy = {.pid = getppid()};

@@ -12,10 +12,12 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "runtime/base/base.h"
 #include "runtime/base/guard.h"
+#include "runtime/record/procfs.h"
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; older kernels refuse it, and fault page by page */
@@ -24,11 +26,20 @@
 enum {
     LINE = 64,
     STEP = 64 << 10,          /* a multiple of every page size */
-    RESERVE = 128 << 10,      /* the trace leaves this much of a full file system to the totals */
-    LAST_ROOM = 32 << 10,     /* and the totals this much to overflow sites and notes */
     TOTALS_LIMIT = 256 << 20, /* for everything but the trace */
     SMALLEST_BLOCK = 1 << 10, /* holds the longest record */
 };
+
+/* When room runs out, the trace stops first and notes last. Each leaves this much of the spool. */
+enum {
+    TRACE_SPARE = 128 << 10,
+    TOTALS_SPARE = 48 << 10,
+    OVERFLOW_SPARE = 8 << 10,
+    NOTES_SPARE = 0
+};
+
+/* LeakSanitizer does not look for pointers in mapped memory, and would fail a clean program. */
+void __lsan_register_root_region(const void *start, size_t size) __attribute__((weak));
 
 struct rs_spool_header *rs_spool;
 
@@ -39,7 +50,7 @@ static struct {
     struct stat identity;
     uint64_t mapped, backed, populated;
     uint64_t trace_left;
-} arena = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+} arena = {.lock = RS_LOCK_INITIALIZER, .fd = -1};
 
 static uint64_t round_up(uint64_t size, uint64_t unit)
 {
@@ -55,7 +66,23 @@ static bool file_is_ours(void)
            now.st_ino == arena.identity.st_ino;
 }
 
-static int extend_file(uint64_t size)
+/*
+ * MPI keeps sparse files in /dev/shm too, and dies of SIGBUS if we fill it. So the trace leaves
+ * half of a file system free, and the totals an eighth; of a large one, 1 GiB and 256 MiB are
+ * enough.
+ */
+static bool would_crowd(uint64_t growth, bool for_trace)
+{
+    struct statfs system;
+
+    if (fstatfs(arena.fd, &system) < 0 || !system.f_blocks)
+        return false;
+
+    uint64_t size = RS_MIN(system.f_blocks * system.f_frsize, UINT64_C(2) << 30);
+    return system.f_bavail * system.f_frsize < growth + size / (for_trace ? 2 : 8);
+}
+
+static int extend_file(uint64_t size, bool for_trace)
 {
     struct rlimit limit;
 
@@ -63,6 +90,8 @@ static int extend_file(uint64_t size)
         return -EFBIG; /* trying would raise SIGXFSZ */
     if (!file_is_ours())
         return -EBADF;
+    if (would_crowd(size - arena.backed, for_trace))
+        return -ENOSPC;
 
     int error;
     do
@@ -72,47 +101,72 @@ static int extend_file(uint64_t size)
 }
 
 /* Makes the first `size` bytes safe to store to. */
-static int back(uint64_t size)
+static int back(uint64_t size, bool for_trace)
 {
     size = round_up(size, STEP);
     if (size <= arena.backed)
         return 0;
 
-    int error = size > arena.mapped ? -EFBIG : arena.in_file ? extend_file(size) : 0;
+    int error = size > arena.mapped ? -ENOMEM : arena.in_file ? extend_file(size, for_trace) : 0;
     if (!error)
         arena.backed = size;
     return error;
 }
 
+/* In one go it is cheaper, and is not counted among the thread's page faults. */
+static void populate(uint64_t size)
+{
+    char *start = (char *)rs_spool + arena.populated;
+
+    if (size <= arena.populated)
+        return;
+    size = round_up(size, STEP) - arena.populated;
+    arena.populated += size;
+    madvise(start, size, MADV_POPULATE_WRITE);
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(start, size);
+}
+
 static void *take(size_t size, size_t alignment, size_t spare)
 {
-    uint64_t start = round_up(rs_spool->used, alignment), end = start + size;
+    uint64_t used, start;
 
-    int error = back(end + spare);
-    if (error) {
-        errno = -error;
-        return NULL;
-    }
-    /* In one go it is cheaper, and is not counted among the thread's page faults. */
-    if (end > arena.populated) {
-        uint64_t populated = round_up(end, STEP);
-        madvise(rs_at(arena.populated), populated - arena.populated, MADV_POPULATE_WRITE);
-        arena.populated = populated;
-    }
-    rs_publish(&rs_spool->used, end);
+    /* A signal handler may come through here as a system call returns. */
+    do {
+        used = __atomic_load_n(&rs_spool->used, __ATOMIC_RELAXED);
+        start = round_up(used, alignment);
+        errno = -back(start + size + spare, spare == TRACE_SPARE);
+        if (errno)
+            return NULL;
+    } while (!__atomic_compare_exchange_n(&rs_spool->used, &used, start + size, false,
+                                          __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+    populate(start + size);
     return rs_at(start);
+}
+
+/* Under `ulimit -v` the mapping counts in full, so it takes a sixteenth of what is left at most. */
+static uint64_t affordable_address_space(void)
+{
+    struct rlimit limit;
+    char pages[32] = "0";
+
+    getrlimit(RLIMIT_AS, &limit);
+    rs_proc_text("/proc/self/statm", pages, sizeof pages);
+
+    uint64_t taken = strtoull(pages, NULL, 10) * getpagesize();
+    return (limit.rlim_cur - RS_MIN(taken, limit.rlim_cur)) / 16;
 }
 
 int rs_arena_open(int fd, uint64_t trace_budget)
 {
     arena.fd = fd;
     arena.in_file = fd >= 0;
-    arena.mapped = round_up(trace_budget + TOTALS_LIMIT, STEP);
+    arena.mapped = round_up(RS_MIN(trace_budget + TOTALS_LIMIT, affordable_address_space()), STEP);
     arena.backed = 0;
-    arena.populated = STEP;
     arena.trace_left = trace_budget;
 
-    int error = arena.in_file && fstat(fd, &arena.identity) < 0 ? -errno : back(STEP + RESERVE);
+    int error =
+        arena.in_file && fstat(fd, &arena.identity) < 0 ? -errno : back(STEP + TRACE_SPARE, false);
     if (error)
         return error;
 
@@ -121,8 +175,8 @@ int rs_arena_open(int fd, uint64_t trace_budget)
     if (memory == MAP_FAILED)
         return -errno;
     madvise(memory, arena.mapped, MADV_DONTDUMP);
-    madvise(memory, STEP, MADV_POPULATE_WRITE);
     rs_spool = memory;
+    populate(STEP);
     rs_spool->used = sizeof *rs_spool;
     return 0;
 }
@@ -150,22 +204,36 @@ static void *add(rs_ref *list, const void *content, size_t size, size_t alignmen
 
 void *rs_arena_alloc(size_t size)
 {
-    return add(NULL, NULL, round_up(size, LINE), LINE, LAST_ROOM);
+    return add(NULL, NULL, round_up(size, LINE), LINE, TOTALS_SPARE);
 }
 
 void *rs_arena_alloc_reserved(size_t size)
 {
-    return add(NULL, NULL, round_up(size, LINE), LINE, 0);
+    return add(NULL, NULL, round_up(size, LINE), LINE, OVERFLOW_SPARE);
+}
+
+static rs_ref add_text(const char *text, size_t spare)
+{
+    return text ? rs_ref_of(add(NULL, text, strlen(text) + 1, sizeof(rs_ref), spare)) : 0;
 }
 
 rs_ref rs_arena_text(const char *text)
 {
-    return text ? rs_ref_of(add(NULL, text, strlen(text) + 1, sizeof(rs_ref), 0)) : 0;
+    return add_text(text, OVERFLOW_SPARE);
 }
 
 void *rs_arena_add(rs_ref *list, const void *object, size_t size)
 {
-    return add(list, object, size, LINE, size > LINE ? LAST_ROOM : 0);
+    return add(list, object, size, LINE, TOTALS_SPARE);
+}
+
+void rs_arena_add_note(const char *code, const char *message)
+{
+    struct rs_spool_note note = {.code = add_text(code, NOTES_SPARE),
+                                 .message = add_text(message, NOTES_SPARE)};
+
+    if (note.code && note.message)
+        add(&rs_spool->notes, &note, sizeof note, sizeof(rs_ref), NOTES_SPARE);
 }
 
 struct rs_spool_block *rs_arena_add_block(rs_ref *list, size_t words)
@@ -176,7 +244,7 @@ struct rs_spool_block *rs_arena_add_block(rs_ref *list, size_t words)
     size_t size = RS_MIN(words * sizeof(uint64_t), arena.trace_left) & -(size_t)LINE;
     errno = EDQUOT;
     if (size >= SMALLEST_BLOCK)
-        block = take(size, LINE, RESERVE);
+        block = take(size, LINE, TRACE_SPARE);
     if (block) {
         arena.trace_left -= size;
         rs_spool->trace_bytes += size;

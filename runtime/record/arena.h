@@ -12,8 +12,13 @@
 /* NULL until the arena is open. */
 extern struct rs_spool_header *rs_spool;
 
-/* A release store: whoever sees `value`, in another thread or in the file, sees what led up to it.
+/*
+ * The recorder's locks are recursive. A signal may arrive while one is held, and handlers that call
+ * MPI_Abort, MPI_Finalize or exit are common: they come back into the recorder, and must not hang.
  */
+#define RS_LOCK_INITIALIZER PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP
+
+/* A release store: whoever sees `value`, in another thread or the file, sees what led up to it. */
 #define rs_publish(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 
 /*
@@ -28,7 +33,7 @@ void rs_arena_close(void);
 /* Zeroed and aligned to a cache line, or NULL when the arena is full. */
 void *rs_arena_alloc(size_t size);
 
-/* The same, out of a little room that is kept back for saying that the arena is full. */
+/* The same, out of a little room that is kept back for overflow rows. */
 void *rs_arena_alloc_reserved(size_t size);
 
 /* A copy of `text`, which may use that room too; 0 if the text is NULL or there is no room. */
@@ -36,6 +41,9 @@ rs_ref rs_arena_text(const char *text);
 
 /* Copies an object, whose first member is `next`, to the front of a list that threads share. */
 void *rs_arena_add(rs_ref *list, const void *object, size_t size);
+
+/* Adds a row of diagnostics, out of the very last room if need be. */
+void rs_arena_add_note(const char *code, const char *message);
 
 /*
  * Adds a block of about `words` to a list, out of the trace budget. Returns NULL with errno EDQUOT

@@ -14,8 +14,7 @@ int64_t rs_clock_ns(clockid_t clock)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* The kernel takes a counter off this list when it finds it unsteady or out of step between CPUs.
- */
+/* The kernel takes a counter off this list if it is unsteady or out of step between CPUs. */
 void rs_clock_init(void)
 {
     char sources[256];

@@ -9,7 +9,7 @@
 
 enum { MAX_NOTES = 128 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = RS_LOCK_INITIALIZER;
 static struct note {
     const char *code;
     char *message;
@@ -28,12 +28,8 @@ static struct note *find(uint64_t hash)
 
 static void store(void)
 {
-    for (; rs_spool && stored < count; stored++) {
-        struct rs_spool_note row = {.code = rs_arena_text(notes[stored].code),
-                                    .message = rs_arena_text(notes[stored].message)};
-        if (row.code && row.message)
-            rs_arena_add(&rs_spool->notes, &row, sizeof row);
-    }
+    for (; rs_spool && stored < count; stored++)
+        rs_arena_add_note(notes[stored].code, notes[stored].message);
 }
 
 static void add(bool said, const char *code, const char *format, va_list arguments)

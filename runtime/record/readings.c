@@ -22,7 +22,7 @@ static atomic_int eventsets_left;
 static struct package {
     int eventset;
     struct rs_spool_counter *counters;
-    int64_t values[RS_MAX_EVENTS];
+    struct rs_reading values[RS_MAX_EVENTS];
 } * packages;
 static int package_count;
 
@@ -31,10 +31,29 @@ static void describe_event(struct rs_spool_event *event, const struct rs_event_c
     *event = (struct rs_spool_event){rs_arena_text(choice->name), rs_arena_text(choice->unit),
                                      rs_arena_text(choice->reason), choice->counted,
                                      choice->per_package};
-    if (!choice->counted && choice->requested)
-        rs_note("event", "%s is not counted: %s", choice->name, choice->reason);
-    else if (!choice->counted)
-        rs_note_quietly("event", "%s is not counted: %s", choice->name, choice->reason);
+}
+
+/* Whether a list of several counts nothing, and all for one reason. */
+static bool all_refused(const struct rs_event_choice *choices, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (choices[i].counted ||
+            (choices[i].requested && strcmp(choices[i].reason, choices[0].reason) != 0))
+            return false;
+    return count > 1;
+}
+
+/* Few machines count all of the default list, so what it lacks is worth a row but no line. */
+static void note_uncounted(const struct rs_event_choice *choices, int count)
+{
+    bool refused = all_refused(choices, count);
+
+    if (refused)
+        rs_note("event", "no event is counted: %s", choices[0].reason);
+    for (int i = 0; i < count; i++)
+        if (!choices[i].counted)
+            (choices[i].requested && !refused ? rs_note : rs_note_quietly)(
+                "event", "%s is not counted: %s", choices[i].name, choices[i].reason);
 }
 
 static void choose_events(const char *list)
@@ -52,6 +71,7 @@ static void choose_events(const char *list)
             selection->events[selection->count++] = i;
         }
     }
+    note_uncounted(choices, count);
     rs_spool->events = rs_ref_of(events);
     rs_spool->event_count = events ? count : 0;
     free(choices);
@@ -137,7 +157,8 @@ void rs_readings_open(struct rs_thread *thread)
     if (!for_threads.count)
         return;
 
-    struct rs_spool_counter *counters = new_counters();
+    struct rs_spool_counter *counters =
+        thread->spool.counters ? rs_at(thread->spool.counters) : new_counters();
     thread->values = counters ? calloc(for_threads.count, sizeof *thread->values) : NULL;
 
     int eventset = thread->values ? start_eventset(thread->spool.tid) : -ENOSPC;
@@ -162,7 +183,7 @@ uint64_t rs_readings_cost(void)
 enum share { IN_MPI, IN_COMPUTE, MIXED };
 
 /* Adds what has been counted since `values` to one share, or drops it while paused. */
-static int advance(int eventset, const struct selection *selection, int64_t *values,
+static int advance(int eventset, const struct selection *selection, struct rs_reading *values,
                    struct rs_spool_counter *counters, enum share share)
 {
     struct rs_reading readings[RS_MAX_EVENTS];
@@ -178,10 +199,10 @@ static int advance(int eventset, const struct selection *selection, int64_t *val
         int64_t *shares[] = {&counter->in_mpi, &counter->in_compute, &counter->mixed};
 
         if (rs_recorder.state != RS_PAUSED)
-            *shares[share] += readings[i].value - values[i];
-        values[i] = readings[i].value;
-        counter->enabled_ns = readings[i].enabled_ns;
-        counter->running_ns = readings[i].running_ns;
+            *shares[share] += readings[i].value - values[i].value;
+        counter->enabled_ns += readings[i].enabled_ns - values[i].enabled_ns;
+        counter->running_ns += readings[i].running_ns - values[i].running_ns;
+        values[i] = readings[i];
     }
     return 0;
 }

@@ -11,7 +11,7 @@ enum { REFRESH_INTERVAL_MS = 100, REFRESH_RATION = 1000 };
 struct rs_recorder rs_recorder;
 
 static struct rs_clock_pair first_pair;
-static pthread_mutex_t refresh_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t refresh_lock = RS_LOCK_INITIALIZER;
 static _Atomic uint64_t refresh_due;
 
 void rs_recorder_prepare(void)
@@ -70,6 +70,7 @@ static void refresh(void)
         return;
 
     uint64_t start = rs_ticks();
+    refresh_due = UINT64_MAX;
     rs_threads_refresh();
     refresh_process();
 

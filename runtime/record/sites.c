@@ -8,7 +8,7 @@
 #include "runtime/record/thread.h"
 
 /* Texts that many sites share, by their hash. */
-static pthread_mutex_t texts_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t texts_lock = RS_LOCK_INITIALIZER;
 static struct rs_map texts;
 
 /* Totals that have no room in the spool go here, and are lost. */

@@ -64,13 +64,15 @@ struct rs_thread {
 
     /* Any thread may use these under the lock. */
     pthread_mutex_t lock;
-    int eventset;    /* -1 if it has none */
-    int64_t *values; /* per counted event, at the last reading */
+    int eventset;              /* -1 if it has none */
+    struct rs_reading *values; /* per counted event, at the last reading */
     uint64_t read_at, sampled_at;
     struct rs_stream samples;
     int64_t first_cpu_ns, first_runqueue_ns;
     int seat;
     bool ended;
+    bool shared; /* an overflow row, which one thread after another takes */
+    struct rs_thread *next_shared;
 };
 
 /*

@@ -3,7 +3,11 @@
  *
  * Most threads announce themselves, through the shim's pthread_create. Those that were there before
  * MPI_Init, or were made some other way, are found in /proc and watched from outside.
+ *
+ * Past a limit, threads take turns in overflow rows, so that a program that makes a thread for each
+ * task keeps exact totals in bounded memory.
  */
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,15 +16,18 @@
 #include "runtime/record/procfs.h"
 #include "runtime/record/thread.h"
 
+enum { OWN_ROWS = 10000 };
+
 /* Its frame is 0, so no call seems to be nested in it, and each goes on to rs_threads_adopt. */
 struct rs_thread rs_no_thread = {.spool.inside = 1};
 __thread struct rs_thread *rs_self = &rs_no_thread;
 
 /* Taken before any thread's own lock. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = RS_LOCK_INITIALIZER;
 static struct rs_map by_tid; /* the latest record of each thread id that may still be in /proc */
 static struct rs_map early;  /* the ids of the threads that were there before MPI_Init */
 static int thread_count;
+static struct rs_thread *shared_rows;
 
 static void note_early(int tid, void *context)
 {
@@ -37,7 +44,7 @@ static void describe(struct rs_thread *thread, const struct rs_task *task)
 {
     struct rs_spool_thread *spool = &thread->spool;
 
-    snprintf(spool->name, sizeof spool->name, "%s", task->name);
+    snprintf(spool->name, sizeof spool->name, "%s", thread->shared ? "(overflow)" : task->name);
     spool->cpu_ns = task->cpu_ns - thread->first_cpu_ns;
     spool->runqueue_ns = task->runqueue_ns < 0 ? -1 : task->runqueue_ns - thread->first_runqueue_ns;
     if (!rs_recorder.placer.locate)
@@ -83,44 +90,80 @@ static void begin(struct rs_thread *thread)
     struct rs_spool_thread *spool = &thread->spool;
     struct rs_task task;
 
+    thread->ended = false;
+    thread->seat = -1;
     if (spool->role == RS_ROLE_APPLICATION && rs_recorder.placer.pin)
         thread->seat = rs_recorder.placer.pin(spool->tid);
     if (rs_task_read(spool->tid, &task) == 0) {
-        thread->first_cpu_ns = task.cpu_ns;
-        thread->first_runqueue_ns = task.runqueue_ns;
+        thread->first_cpu_ns = task.cpu_ns - RS_MAX(spool->cpu_ns, 0);
+        thread->first_runqueue_ns = task.runqueue_ns - RS_MAX(spool->runqueue_ns, 0);
         describe(thread, &task);
     }
     rs_readings_open(thread);
-    spool->started = spool->seen = spool->exited = thread->read_at = rs_ticks();
-}
-
-/* Under the registry's lock. */
-static struct rs_thread *add(pid_t tid, enum rs_role role)
-{
-    struct rs_thread *thread =
-        thread_count < RS_MAX_THREADS ? rs_arena_alloc(sizeof *thread) : NULL;
-
-    if (!thread || rs_map_put(&by_tid, tid, (uintptr_t)thread) < 0) {
-        rs_note("thread-limit", "there is no room for more threads; the rest are not recorded");
-        return NULL;
-    }
-    thread->spool.number = thread_count++;
-    thread->spool.tid = tid;
-    thread->spool.role = role;
-    thread->spool.place = (struct rs_spool_place){-1, -1, -1, -1, -1, -1};
-    thread->spool.cpu_ns = thread->spool.runqueue_ns = -1;
-    thread->traced = rs_recorder.traced;
-    thread->seat = -1;
-    rs_sites_open(thread);
-    pthread_mutex_init(&thread->lock, NULL);
-    begin(thread);
-    rs_link(&rs_spool->threads, thread);
-    return thread;
+    spool->seen = spool->exited = thread->read_at = rs_ticks();
+    if (!spool->started)
+        spool->started = spool->seen;
 }
 
 static struct rs_thread *find(pid_t tid)
 {
     return (struct rs_thread *)rs_map_get(&by_tid, tid);
+}
+
+/* A thread that has ended for us may still be running its destructors. */
+static struct rs_thread *vacant_row(enum rs_role role)
+{
+    struct rs_thread *row = shared_rows;
+
+    while (row && (!row->ended || row->spool.role != (int)role ||
+                   tgkill(getpid(), row->spool.tid, 0) == 0))
+        row = row->next_shared;
+    if (row && find(row->spool.tid) == row)
+        rs_map_remove(&by_tid, row->spool.tid);
+    return row;
+}
+
+static struct rs_thread *new_row(enum rs_role role)
+{
+    struct rs_thread *row = thread_count < OWN_ROWS ? rs_arena_alloc(sizeof *row) : NULL;
+
+    if (!row && thread_count < RS_MAX_THREADS && (row = rs_arena_alloc_reserved(sizeof *row))) {
+        rs_note("thread-limit",
+                "past %d threads, or once the spool is full, threads take turns in "
+                "rows named \"(overflow)\"",
+                OWN_ROWS);
+        row->shared = true;
+        row->next_shared = shared_rows;
+        shared_rows = row;
+    }
+    if (!row) {
+        rs_note("thread-limit", "there is no room for more threads; the rest are not recorded");
+        return NULL;
+    }
+    row->spool.number = thread_count++;
+    row->spool.role = role;
+    row->spool.place = (struct rs_spool_place){-1, -1, -1, -1, -1, -1};
+    row->spool.cpu_ns = row->spool.runqueue_ns = -1;
+    row->traced = rs_recorder.traced;
+    row->lock = (pthread_mutex_t)RS_LOCK_INITIALIZER;
+    rs_sites_open(row);
+    return row;
+}
+
+/* Under the registry's lock. */
+static struct rs_thread *add(pid_t tid, enum rs_role role)
+{
+    struct rs_thread *vacant = vacant_row(role), *thread = vacant ? vacant : new_row(role);
+
+    if (!thread)
+        return NULL;
+    rs_map_put(&by_tid, tid, (uintptr_t)thread);
+    thread->spool.tid = tid;
+    thread->spool.inside = 0; /* the row's last thread may have been cancelled within a call */
+    begin(thread);
+    if (!vacant)
+        rs_link(&rs_spool->threads, thread);
+    return thread;
 }
 
 /* The kernel reuses thread ids, so a record that has ended is another thread's. */
@@ -228,8 +271,7 @@ void rs_recorder_thread_begin(enum rs_role role)
         claim(role);
 }
 
-/* Its destructors may yet call MPI: the record stays good for that, and makes what it needs anew.
- */
+/* Its destructors may yet call MPI: the record stays good, and makes what it needs anew. */
 void rs_recorder_thread_end(void)
 {
     RS_GUARD;
@@ -242,6 +284,8 @@ void rs_recorder_thread_end(void)
         return;
     rs_regions_close(thread);
     end(thread);
+    if (thread->shared)
+        return;
     rs_map_clear(&thread->sites);
     rs_map_clear(&thread->peers);
     free(thread->scratch);
