@@ -1,0 +1,276 @@
+/* habits NAME: does one thing that trips profilers up, and prints what it saw on rank 0. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <errno.h>
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int rank;
+
+static void report(const char *what, long value)
+{
+    if (rank == 0)
+        printf("%s %ld\n", what, value);
+    fflush(stdout);
+}
+
+static void reduce(const char *what)
+{
+    long one = 1, sum;
+
+    MPI_Allreduce(&one, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    report(what, sum);
+}
+
+static void chatter(int calls)
+{
+    for (int size; calls--;)
+        MPI_Comm_size(MPI_COMM_WORLD, &size);
+}
+
+static int status_of(pid_t child)
+{
+    int status;
+
+    return waitpid(child, &status, 0) == child ? status : -1;
+}
+
+static void children(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    chatter(10);
+
+    pid_t child = fork();
+    if (!child) {
+        chatter(1000);
+        exit(3);
+    }
+    report("forked", status_of(child));
+    child = fork();
+    if (!child)
+        _exit(execlp("sh", "sh", "-c", "exit 4", NULL));
+    report("executed", status_of(child));
+    report("ours inherited", system("ls -l /proc/self/fd | grep -q 'perf_event\\|spool'") == 0);
+    report("system", system("exit 5"));
+    reduce("afterwards");
+    MPI_Finalize();
+    report("children left", wait(NULL));
+}
+
+static volatile sig_atomic_t ticks;
+
+static void tick(int number)
+{
+    (void)number;
+    ticks = 1;
+}
+
+/* A digit for each signal: default, ignored, ours or another handler; 4 more if it is blocked. */
+static void print_dispositions(void)
+{
+    struct sigaction action;
+    sigset_t blocked;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (int number = 1; rank == 0 && number < NSIG; number++) {
+        if (sigaction(number, NULL, &action) != 0)
+            continue;
+
+        void (*handler)(int) = action.sa_handler;
+        int kind = handler == SIG_DFL ? 0 : handler == SIG_IGN ? 1 : handler == tick ? 2 : 3;
+        putchar('0' + kind + 4 * sigismember(&blocked, number));
+    }
+}
+
+/* The timer interrupts every system call that can be, through the end of MPI_Finalize. */
+static void signals(void)
+{
+    struct itimerval often = {{0, 500}, {0, 500}};
+
+    signal(SIGTERM, tick);
+    signal(SIGCHLD, SIG_IGN);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick}, NULL);
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    setitimer(ITIMER_REAL, &often, NULL);
+    chatter(200000);
+    while (!ticks)
+        pause();
+    print_dispositions();
+    reduce("\nreduced");
+    MPI_Finalize();
+    print_dispositions();
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+}
+
+/* Long enough for new trace blocks, reads of counters and looks at /proc. */
+static void keeps_errno(void)
+{
+    long changed = 0;
+
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int call = 0; call < 200000; call++) {
+        if (call % 50000 == 0)
+            usleep(60000);
+        errno = EDOM;
+        chatter(1);
+        changed += errno != EDOM;
+    }
+    report("errno changed", changed);
+    MPI_Finalize();
+}
+
+static void finalize_at_exit(void)
+{
+    reduce("at exit");
+    MPI_Finalize();
+}
+
+static void at_exit(void)
+{
+    atexit(finalize_at_exit);
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+}
+
+static int reduce_in_callback(MPI_Comm comm, int key, void *what, void *extra)
+{
+    (void)comm, (void)key, (void)extra;
+    reduce(what);
+    return MPI_SUCCESS;
+}
+
+static void callbacks(void)
+{
+    int key;
+
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 2; i++) {
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_in_callback, &key, NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, i ? "newer" : "older");
+    }
+    MPI_Finalize();
+}
+
+static long errors_handled;
+
+static void count_error(MPI_Comm *comm, int *error, ...)
+{
+    (void)comm, (void)error;
+    errors_handled++;
+}
+
+static void report_class(const char *what, int error)
+{
+    MPI_Error_class(error, &error);
+    report(what, error);
+}
+
+static void errors(void)
+{
+    MPI_Comm world = MPI_COMM_WORLD, copy;
+    MPI_Errhandler handler;
+    MPI_Request request;
+    int data[4] = {0};
+
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(world, &rank);
+    MPI_Comm_create_errhandler(count_error, &handler);
+    MPI_Comm_set_errhandler(world, handler);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+    report_class("rank", MPI_Send(data, 1, MPI_INT, 99, 0, world));
+    report_class("count", MPI_Send(data, -1, MPI_INT, 0, 0, world));
+    report_class("type", MPI_Send(data, 1, MPI_DATATYPE_NULL, 0, 0, world));
+    report_class("comm", MPI_Send(data, 1, MPI_INT, 0, 0, MPI_COMM_NULL));
+    report_class("tag", MPI_Isend(data, 1, MPI_INT, 0, -7, world, &request));
+    report_class("root", MPI_Bcast(data, 1, MPI_INT, 99, world));
+    report_class("copy", MPI_Comm_dup(MPI_COMM_NULL, &copy));
+    report_class("requests", MPI_Waitall(1, NULL, MPI_STATUSES_IGNORE));
+    report_class("request", MPI_Wait(NULL, MPI_STATUS_IGNORE));
+    report_class("truncated", rank ? MPI_Send(data, 4, MPI_INT, 0, 1, world)
+                                   : MPI_Recv(data, 1, MPI_INT, 1, 1, world, MPI_STATUS_IGNORE));
+    MPI_Finalize();
+    report("handled", errors_handled);
+}
+
+static void fails(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Finalize();
+    exit(42);
+}
+
+static void wanders(void)
+{
+    MPI_Init(NULL, NULL);
+    report("moved", chdir("/"));
+    MPI_Finalize();
+}
+
+/* Writing past the limit raises SIGXFSZ. */
+static void small_files(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1024, 1024});
+    chatter(200000);
+    reduce("reduced");
+    MPI_Finalize();
+}
+
+/* Prints the address space that MPI_Init leaves in use, and whether a further GiB is to be had. */
+static void address_space(void)
+{
+    char pages[32];
+
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    fprintf(stderr, "mapped %ld\n", atol(fgets(pages, sizeof pages, sizes)) * getpagesize());
+    fclose(sizes);
+
+    void *room = mmap(NULL, 1 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    report("a further GiB", room != MAP_FAILED);
+    munmap(room, 1 << 30);
+    MPI_Finalize();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*indulge)(void);
+    } habits[] = {
+        {"children", children},
+        {"signals", signals},
+        {"errno", keeps_errno},
+        {"atexit", at_exit},
+        {"callbacks", callbacks},
+        {"errors", errors},
+        {"fails", fails},
+        {"wanders", wanders},
+        {"small-files", small_files},
+        {"address-space", address_space},
+    };
+
+    for (size_t i = 0; argc == 2 && i < sizeof habits / sizeof *habits; i++) {
+        if (!strcmp(argv[1], habits[i].name)) {
+            habits[i].indulge();
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,188 @@
+"""Whatever the application does or brings along, it ends as it would bare."""
+
+import ctypes.util
+import re
+
+import h5py
+import pytest
+from harness import PRELOAD
+from trials import (
+    assert_gave_up,
+    assert_like,
+    bare,
+    copy_install,
+    launch_each,
+    unharmed,
+)
+
+PRELOADED = f"LD_PRELOAD={PRELOAD}"
+
+
+def habit(mpi, name, **how):
+    run = unharmed(mpi, mpi.build("habits.c"), name, **how)
+    assert run.said == []
+    return run
+
+
+def test_children_inherit_nothing_and_add_nothing(mpi):
+    run = habit(mpi, "children")
+    assert "ours inherited 0\n" in run.out
+    assert run.profile.calls()["MPI_Comm_size"] == 20
+    clocks = run.profile["counters"].query("name == 'perf::TASK-CLOCK' and thread == 0")
+    assert list(clocks["total"] > 0) == [True, True]
+
+
+def test_signal_handlers_and_masks_stay_and_interruptions_lose_nothing(mpi):
+    assert habit(mpi, "signals").profile.calls()["MPI_Comm_size"] == 400_000
+
+
+@pytest.mark.parametrize("trace", ["32M", "64K"])
+def test_errno_is_kept(any_mpi, trace):
+    run = unharmed(any_mpi, any_mpi.build("habits.c"), "errno", env={"RANKSCOPE_TRACE": trace})
+    assert run.out == "errno changed 0\n"
+
+
+@pytest.mark.parametrize(("name", "reductions"), [("atexit", 2), ("callbacks", 4)])
+def test_calls_from_atexit_and_from_callbacks_in_finalize_count(mpi, name, reductions):
+    profile = habit(mpi, name).profile
+    assert (profile.attrs["complete"], profile.calls()["MPI_Allreduce"]) == (1, reductions)
+
+
+def test_errors_reach_the_application_once_and_move_no_bytes(mpi):
+    run = habit(mpi, "errors")
+    assert run.out.endswith("handled 10\n")
+    assert run.profile.calls()["MPI_Send"] == 9
+    assert run.profile.pairs() == {(1, 0): (1, 16)}
+
+
+def test_the_exit_status_is_the_applications(any_mpi):
+    run = habit(any_mpi, "fails", ranks=1)
+    assert (run.status, len(list(run.directory.glob("*.h5")))) == (42, 1)
+
+
+def test_relative_paths_hold_after_a_change_of_directory(any_mpi):
+    paths = {"RANKSCOPE_SPOOL": "spool", "RANKSCOPE_OUTPUT": "here.h5"}
+    run = habit(any_mpi, "wanders", ranks=1, env=paths)
+    assert (run.profile.path.name, run.spools) == ("here.h5", [])
+
+
+def crowd(mpi, waves, threads, stack=1 << 18):
+    command = "prlimit", "--nofile=4096:", mpi.build("crowd.c"), waves, threads, stack, 0
+    run = unharmed(mpi, *command, ranks=1)
+    assert run.profile.calls()["MPI_Comm_size"] == waves * threads
+    return run
+
+
+def workers(profile):
+    """The threads that the crowd started, with their calls and page faults."""
+    calls = profile["calls"].query("function == 'MPI_Comm_size'").set_index("thread")["count"]
+    faults = profile["counters"].query("name == 'perf::PAGE-FAULTS'").set_index("thread")["total"]
+    return profile["threads"].join(calls, on="thread", how="inner").join(faults, on="thread")
+
+
+@pytest.mark.parametrize(("waves", "threads"), [(2000, 1), (1, 300)])
+def test_many_threads_each_have_their_row(any_mpi, waves, threads):
+    run = crowd(any_mpi, waves, threads)
+    rows = workers(run.profile)
+    assert (len(rows), run.said) == (waves * threads, [])
+    assert (rows["total"] >= 4).all()
+
+
+def test_threads_may_have_the_smallest_stack(mpi):
+    assert len(workers(crowd(mpi, 50, 4, stack=0).profile)) == 200
+
+
+def test_threads_past_the_limit_share_overflow_rows(any_mpi):
+    run = crowd(any_mpi, 2600, 4)
+    assert_gave_up(run, "thread-limit", "(overflow)")
+    threads = run.profile["threads"]
+    assert (threads["name"] != "(overflow)").sum() == 10_000
+    shared = workers(run.profile).query("name == '(overflow)'")
+    assert len(shared) < 40 and shared["count"].sum() > 400
+    assert (shared["total"] >= 4 * shared["count"]).all()
+
+
+def test_sites_past_the_limit_count_as_overflow(any_mpi):
+    run = unharmed(any_mpi, any_mpi.build("many_sites.c", "-DTHOUSANDS=65"), ranks=1)
+    assert_gave_up(run, "site-limit", "(overflow)")
+    named = 65534 - 1
+    expected = {"MPI_Init": 1, "MPI_Comm_size": named, "(overflow)": 65 * 1024 - named + 1}
+    assert run.profile.calls() == expected
+
+
+def with_own(mpi, kind, name):
+    library = ctypes.util.find_library(name)
+    if not library:
+        pytest.skip(f"lib{name} is not installed")
+    run = unharmed(mpi, mpi.build("own_libraries.c"), kind, library)
+    assert library in run.out and run.said == []
+    assert (run.profile.attrs["complete"], run.profile.calls()["MPI_Barrier"] >= 2) == (1, True)
+    return run
+
+
+def test_the_applications_own_papi_is_not_ours(any_mpi):
+    run = with_own(any_mpi, "papi", "papi")
+    assert "initialised before: 0" in run.out
+    assert (run.profile["counters"].query("thread == 0")["enabled_ns"] > 0).all()
+
+
+@pytest.mark.parametrize("flavour", ["serial", "openmpi"])
+def test_the_applications_own_hdf5_writes_its_file(openmpi, flavour):
+    run = with_own(openmpi, "hdf5", f"hdf5_{flavour}")
+    with h5py.File(run.directory / "own.hdf") as own:
+        assert list(own) == ["results"]
+
+
+def test_no_hdf5_is_ever_loaded_into_the_application(any_mpi):
+    """So whichever version it has of its own, there is none to clash with."""
+    run = unharmed(any_mpi, "env", "LD_DEBUG=files", any_mpi.build("ring.c"), ranks=2)
+    assert "backend-" in run.err and not re.search(r"file=\S*lib(hdf5|papi)", run.err)
+
+
+def test_address_sanitizer_finds_no_fault_or_leak_of_ours(mpi):
+    program = mpi.build("ring.c", "-fsanitize=address")
+    run = unharmed(mpi, "env", "ASAN_OPTIONS=symbolize=0:exitcode=0", program)
+    assert run.profile.calls()["MPI_Isend"] == 200
+    assert "ERROR: AddressSanitizer" not in run.err
+    assert not re.search(r"#1 .*(rankscope|backend-)", run.err)
+
+
+@pytest.mark.parametrize("second", ["same", "copy"])
+def test_a_library_preloaded_twice_counts_once(mpi, tmp_path, second):
+    other = PRELOAD if second == "same" else copy_install(tmp_path)
+    run = unharmed(mpi, mpi.build("ring.c"), preload=f"{PRELOAD}:{other}")
+    assert (run.profile.calls()["MPI_Isend"], run.said, run.spools) == (200, [], [])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "rank"),
+    [([PRELOADED], [], 0), ([], [PRELOADED], 1), ([PRELOADED, "RANKSCOPE_MERGE=mpi"], [], 0)],
+    ids=["first", "second", "wrongly-vouched-for"],
+)
+def test_only_some_ranks_may_be_preloaded(mpi, first, second, rank):
+    run = launch_each(mpi, mpi.build("ring.c"), first, second)
+    assert_like(run, bare(mpi, mpi.build("ring.c")))
+    assert_gave_up(run, "offline", "not every rank is preloaded")
+    assert list(run.profile["ranks"]["rank"]) == [rank]
+    assert (run.profile.attrs["complete"], "ranks-missing" in run.profile.codes) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("MERGE=mpi", "MERGE=offline"),
+        ("MERGE=offline", "TRACE=1M"),
+        ("EVENTS=none TRACE=off BIND=pu", "EVENTS=perf::MINOR-FAULTS SHARD_SIZE=4k MERGE=mpi"),
+    ],
+)
+def test_the_options_of_ranks_may_differ(mpi, first, second):
+    own = [[PRELOADED, *(f"RANKSCOPE_{word}" for word in s.split())] for s in (first, second)]
+    run = launch_each(mpi, mpi.build("ring.c"), *own)
+    assert_like(run, bare(mpi, mpi.build("ring.c")))
+    assert (run.profile.attrs["complete"], run.profile.calls()["MPI_Isend"]) == (1, 200)
+    if "EVENTS" in first:
+        counters = run.profile["counters"]
+        assert set(zip(counters["rank"], counters["name"])) == {(1, "perf::MINOR-FAULTS")}
+        assert set(run.profile["trace/calls"]["rank"]) == {1}
+    else:
+        assert_gave_up(run, "offline", "RANKSCOPE_MERGE=offline")

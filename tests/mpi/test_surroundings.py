@@ -1,0 +1,249 @@
+"""A job ends as a bare one does when files, the helper, locks or counters fail it."""
+
+import errno
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import PRELOAD, Profile
+from trials import (
+    Within,
+    assert_gave_up,
+    assert_like,
+    bare,
+    copy_install,
+    follow_advice,
+    launch_each,
+    recover,
+    unharmed,
+    with_mounts,
+)
+
+CALLS = 400_000  # 3 MB of trace for each rank
+NOBODY = 65534
+OFFLINE = {"RANKSCOPE_MERGE": "offline"}
+both_merges = pytest.mark.parametrize("merge", [{}, OFFLINE], ids=["mpi", "offline"])
+
+
+def assert_whole_ring(profile):
+    assert (profile.attrs["complete"], profile.calls()["MPI_Isend"]) == (1, 200)
+
+
+def ring(mpi, *before, **how):
+    program = mpi.build("ring.c")
+    return unharmed(mpi, *before, program, **how)
+
+
+@pytest.fixture
+def private_shm(any_mpi):
+    """Runs shell commands on a /dev/shm that only this job sees, and then the job."""
+
+    def make(commands, options="mode=1777"):
+        script = f'mount --bind shm /dev/shm && {commands} && exec "$@"'
+        outer = with_mounts(any_mpi, shm=options)
+        return Within(any_mpi, outer.launcher, *outer.words[:-1], "sh", "-c", script, "sh")
+
+    return make
+
+
+@pytest.mark.parametrize("output", ["missing/profile.h5", "read_only/", "full/"])
+def test_data_for_an_unusable_output_is_kept(any_mpi, output):
+    mpi = with_mounts(any_mpi, read_only="ro", full="size=4k") if output[-1] == "/" else any_mpi
+    run = ring(mpi, env={"RANKSCOPE_OUTPUT": output})
+    assert len(run.said) == 1 and "rankscope recover -o" in run.said[0]
+    profile = recover(run.directory)
+    assert_whole_ring(profile)
+    assert "output-unwritable" in profile.codes
+
+
+@both_merges
+def test_the_advice_after_a_missing_output_works(any_mpi, merge):
+    run = ring(any_mpi, env={"RANKSCOPE_OUTPUT": "missing/profile.h5", **merge})
+    assert len(run.said) == 1
+    assert_whole_ring(follow_advice(run.directory, run.said))
+
+
+@both_merges
+@pytest.mark.parametrize("spool", ["/dev/null/spool", "read_only", "full"])
+def test_an_unusable_spool_directory_gives_way_to_the_default(any_mpi, spool, merge):
+    mpi = any_mpi if spool[0] == "/" else with_mounts(any_mpi, read_only="ro", full="size=64k")
+    reference = bare(any_mpi, any_mpi.build("ring.c"))
+    run = ring(mpi, env={"RANKSCOPE_SPOOL": spool, **merge}, reference=reference)
+    assert assert_gave_up(run, "spool", "recording in /dev/shm/rankscope-") == {0, 1}
+    assert_whole_ring(run.profile)
+
+
+@pytest.mark.parametrize("trouble", ["RANKSCOPE_SPOOL=/dev/null/x", "RANKSCOPE_OUTPUT=/dev/null/x"])
+def test_one_rank_alone_may_have_unusable_paths(mpi, trouble):
+    program, preload = mpi.build("ring.c"), f"LD_PRELOAD={PRELOAD}"
+    run = launch_each(mpi, program, [preload], [preload, trouble])
+    assert_like(run, bare(mpi, program))
+    assert_whole_ring(run.profile)
+    if "SPOOL" in trouble:
+        assert assert_gave_up(run, "spool", "/dev/null/x") == {1}
+
+
+@pytest.mark.parametrize(
+    "plant", ["ln -s $PWD/victim /dev/shm/rankscope-0", "mkdir -m 777 /dev/shm/rankscope-0"]
+)
+def test_a_planted_link_or_open_directory_is_not_used(any_mpi, private_shm, plant):
+    run = ring(
+        private_shm(f"mkdir -m 700 victim && touch -d @0 victim && {plant}"),
+        env={"RANKSCOPE_SPOOL": ""},
+        reference=bare(any_mpi, any_mpi.build("ring.c")),
+    )
+    assert_gave_up(run, "spool", "only you can write to): recording in memory")
+    assert_whole_ring(run.profile)
+    assert (run.directory / "victim").stat().st_mtime == 0
+
+
+def test_a_rank_that_can_keep_nothing_says_so(any_mpi, private_shm):
+    run = ring(
+        private_shm("touch /dev/shm/rankscope-0"),
+        env={"RANKSCOPE_SPOOL": "", **OFFLINE},
+        reference=bare(any_mpi, any_mpi.build("ring.c")),
+    )
+    assert len(run.said) == 1 and "not profiled" in run.said[0]
+
+
+@both_merges
+def test_a_spool_that_fills_up_cuts_the_trace_and_keeps_the_totals(any_mpi, merge):
+    command = any_mpi.build("chatter.c"), CALLS
+    mpi = with_mounts(any_mpi, spool="size=2m")
+    run = unharmed(mpi, *command, env=merge, reference=bare(any_mpi, *command))
+    assert assert_gave_up(run, "trace-cut", "No space left") == {0, 1}
+    assert run.profile.calls()["MPI_Comm_size"] == 2 * CALLS
+
+
+def test_the_trace_leaves_half_of_a_small_file_system_to_others(any_mpi):
+    script = '"$@"; stat -f -c "%a %b" spool >&2'
+    mpi = with_mounts(any_mpi, spool="size=4m")
+    settings = {"RANKSCOPE_OUTPUT": "missing/keeps-the-spools.h5", **OFFLINE}
+    run = mpi.run("sh", "-c", script, "sh", mpi.build("chatter.c"), CALLS, ranks=1, env=settings)
+    free, size = map(int, run.err.split()[-2:])
+    assert 0.5 <= free / size < 0.6
+
+
+def test_a_spool_too_full_for_call_sites_counts_them_as_overflow(any_mpi):
+    program = any_mpi.build("many_sites.c", "-DTHOUSANDS=8")
+    run = unharmed(with_mounts(any_mpi, spool="size=512k"), program, ranks=1)
+    assert {"spool-full", "trace-cut"} <= run.profile.codes
+    calls = run.profile.calls()
+    assert calls["(overflow)"] > 0 and sum(calls.values()) == 8 * 1024 + 2
+
+
+def test_a_file_size_limit_raises_no_signal(any_mpi):
+    run = unharmed(any_mpi, any_mpi.build("habits.c"), "small-files")
+    assert all("File too large" in line for line in run.said) and len(run.said) == 2
+    profile = follow_advice(run.directory, run.said)
+    assert (profile.calls()["MPI_Comm_size"], "trace-cut" in profile.codes) == (400_000, True)
+
+
+def test_an_address_space_limit_stays_the_applications(any_mpi):
+    command = any_mpi.build("habits.c"), "address-space"
+    mapped = int(re.search(r"mapped (\d+)", bare(any_mpi, *command, ranks=1).err)[1])
+    limit = f"--as={mapped + (1024 + 200 << 20)}"
+    run = unharmed(any_mpi, "prlimit", limit, *command, ranks=1)
+    assert (run.out, run.said, run.profile.attrs["complete"]) == ("a further GiB 1\n", [], 1)
+
+
+@both_merges
+@pytest.mark.parametrize("fate", ["missing", "killed"])
+def test_without_the_helper_the_data_is_kept(any_mpi, tmp_path, fate, merge):
+    preload = copy_install(tmp_path)
+    helper = tmp_path / "libexec/rankscope/rankscope-write"
+    if fate == "missing":
+        helper.unlink()
+    else:
+        helper.write_text("#!/bin/sh\nkill -KILL $$\n")
+    run = ring(any_mpi, preload=preload, env=merge)
+    assert len(run.said) == 1 and {"missing": "No such file", "killed": "signal 9"}[fate] in run.err
+    profile = follow_advice(run.directory, run.said)
+    assert_whole_ring(profile)
+    assert ("helper" in profile.codes) == (fate == "missing")
+
+
+def refusing(mpi, system_call, error, **how):
+    reference = bare(mpi, mpi.build("ring.c"))
+    return ring(mpi, mpi.build("refuse.c"), system_call, error, reference=reference, **how)
+
+
+@pytest.mark.parametrize(
+    ("error", "merge"), [(errno.ENOSYS, {}), (errno.ENOLCK, OFFLINE), (524, {})]
+)
+def test_locks_may_be_unsupported(any_mpi, error, merge):
+    run = refusing(any_mpi, "flock", error, env={"HDF5_USE_FILE_LOCKING": "TRUE", **merge})
+    assert_gave_up(run, "locks", "cannot be locked")
+    assert_whole_ring(run.profile)
+    assert run.spools == []
+
+
+def test_preallocation_may_be_unsupported(any_mpi):
+    run = refusing(any_mpi, "fallocate", errno.EOPNOTSUPP)
+    assert run.said == []
+    assert_whole_ring(run.profile)
+
+
+@pytest.mark.parametrize("error", [errno.EACCES, errno.EPERM, errno.ENOSYS])
+def test_refused_counters_are_marked_and_the_rest_is_whole(any_mpi, error):
+    run = refusing(any_mpi, "perf_event_open", error)
+    assert_gave_up(run, "event", "no event is counted")
+    assert_whole_ring(run.profile)
+    events = run.profile["events"]
+    assert not events["counted"].any() and all(events["reason"])
+    assert len(run.profile.raw("counters")) == 0
+
+
+def test_a_low_descriptor_limit_leaves_the_application_its_room(any_mpi):
+    command = "prlimit", "--nofile=128", any_mpi.build("crowd.c"), 1, 60, 1 << 20, 70
+    run = unharmed(any_mpi, *command, ranks=1)
+    assert run.out == "60 threads, 70 files\n"
+    assert_gave_up(run, "descriptors", "ulimit -n")
+    assert run.profile.calls()["MPI_Comm_size"] == 60
+    assert 0 < run.profile["counters"]["thread"].nunique() < 60
+
+
+@pytest.fixture(scope="module")
+def as_ordinary_user(any_mpi):
+    """Runs the ring from a copy of the install, in a directory that has a locked one in it."""
+    with tempfile.TemporaryDirectory() as name:
+        home = Path(name)
+        preload, program = copy_install(home), shutil.copy(any_mpi.build("ring.c"), home)
+        (home / "locked").mkdir(0o500)
+        mpi = any_mpi
+        if os.geteuid() == 0:
+            for path in [home, *home.rglob("*")]:
+                os.chown(path, NOBODY, NOBODY)
+            mpi = Within(mpi, "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+
+        def run(**env):
+            reference = bare(any_mpi, any_mpi.build("ring.c"))
+            env |= {"HOME": home, "TMPDIR": home}
+            return unharmed(
+                mpi, program, preload=preload, directory=home, env=env, reference=reference
+            )
+
+        yield run
+
+
+def test_an_ordinary_user_gets_no_false_zero_for_context_switches(as_ordinary_user):
+    events = "perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES"
+    run = as_ordinary_user(RANKSCOPE_EVENTS=events, RANKSCOPE_OUTPUT="user.hdf")
+    profile = Profile(run.directory / "user.hdf")
+    assert_whole_ring(profile)
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if paranoid != 2:
+        pytest.skip(f"perf_event_paranoid is {paranoid}")
+    assert_gave_up(run, "event", "perf::CONTEXT-SWITCHES is not counted", profile)
+    assert set(profile["counters"]["name"]) == {"perf::PAGE-FAULTS"}
+
+
+def test_an_ordinary_user_may_lack_the_right_to_write(as_ordinary_user):
+    run = as_ordinary_user(RANKSCOPE_OUTPUT="locked")
+    assert len(run.said) == 1 and "Permission denied" in run.said[0]
+    profile = follow_advice(run.directory, run.said)
+    assert_whole_ring(profile)
+    assert "output-unwritable" in profile.codes
