@@ -50,6 +50,7 @@ class Rankscope(CMakePackage):
     with when("+python"):
         extends("python")
         depends_on("py-h5py@3.5:", type="run")
+        depends_on("py-numpy", type="run")
         depends_on("py-pandas@1.3:", type="run")
 
     with default_args(type="test"):
