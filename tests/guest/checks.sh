@@ -1,0 +1,21 @@
+# shellcheck shell=dash
+# What the guest runs, in one boot. Each step leaves NAME.log and NAME.status in /out.
+export LD_LIBRARY_PATH=/payload/lib/rankscope PATH=/payload/bin:$PATH
+preload=/payload/lib/librankscope.so
+
+step() {
+    name=$1
+    shift
+    "$@" >"/out/$name.log" 2>&1
+    echo $? >"/out/$name.status"
+}
+
+step counters su user -pc counters
+step mappings mappings
+step avail papi_avail -a
+step cost papi_cost -t 100
+step multiplex_cost papi_multiplex_cost -t 10 -x 2
+step events rankscope events
+step regions env PAPI_OUTPUT_DIRECTORY=/out region-steps begin:a fault:1 end:a
+step ranks mpirun -np 2 -x LD_PRELOAD=$preload -x RANKSCOPE_OUTPUT=/out/ranks.h5 ranks
+step crowded mpirun -np 1 -x LD_PRELOAD=$preload -x RANKSCOPE_OUTPUT=/out/crowded.h5 ranks crowded

@@ -1,0 +1,21 @@
+# The test programs of the guest, which aarch64.cmake adds to the project's own build.
+
+function(rs_guest_program name source)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  rs_place(${name} ${RS_BIN_DIR})
+endfunction()
+
+function(rs_guest_programs)
+  rs_guest_program(counters tests/guest/counters.c papi PkgConfig::cmocka)
+  rs_guest_program(region-steps tests/papi/outer/region_steps.c papi Threads::Threads)
+  rs_guest_program(mappings tests/papi/mappings.c rs_papi rs::libpfm4 PkgConfig::cmocka)
+  rs_guest_program(ranks tests/guest/ranks.c ${guest_libraries}/openmpi/lib/libmpi.so)
+  # Lazy binding would add the loader's instructions to the known ones.
+  target_link_options(ranks PRIVATE LINKER:-z,now)
+  target_include_directories(ranks SYSTEM PRIVATE ${guest_libraries}/openmpi/include)
+endfunction()
+
+# This file is read at project(), before the targets and settings that they need.
+cmake_language(DEFER CALL rs_guest_programs)
