@@ -11,8 +11,8 @@ set(backend_sources
   backend.c
   calls/collectives.c calls/comms.c calls/datatypes.c calls/fortran.c calls/orphans.c
   calls/requests.c
-  job/announce.c job/clocks.c job/describe.c job/files.c job/lifecycle.c job/placement.c
-  job/rollcall.c
+  job/announce.c job/clocks.c job/describe.c job/files.c job/hydra.c job/lifecycle.c
+  job/placement.c job/rollcall.c
   ${RS_DELIVER_SOURCES})
 
 # One unit with the C wrappers, so that those can inline them.
@@ -59,7 +59,7 @@ set_source_files_properties(shim/trampolines.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-xassembler-with-cpp;-g0"
   OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/symbols.inc)
 
-add_library(shim SHARED shim/hooks.c shim/lookup.c shim/resolve.c shim/trampolines.S)
+add_library(shim SHARED shim/hooks.c shim/lookup.c shim/resolve.c shim/trampolines.S shim/weak.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME rankscope)
 target_include_directories(shim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(shim PRIVATE rs_base Threads::Threads ${CMAKE_DL_LIBS})

@@ -35,6 +35,10 @@ void rs_rollcall_close(struct rs_job *job);
 bool rs_rollcall_claim(const struct rs_job *job,
                        const char *what); /* true for one rank of a node */
 
+/* hydra.c: the roll call across nodes under MPICH's launcher. All ranks get the same answer. */
+void rs_hydra_sign(const struct rs_job *job);
+bool rs_hydra_misses_ranks(const struct rs_job *job);
+
 /* files.c */
 void rs_files_name(struct rs_job *job);
 int rs_files_open_spool(struct rs_job *job); /* opens the arena; returns 0 or a negative errno */

@@ -4,8 +4,8 @@
  * So before MPI_Init each rank that wants to merge through MPI takes a name in the node's abstract
  * socket namespace, which costs no file and ends with the process. MPI_Init returns only when all
  * ranks have entered it; each rank then looks for every name, and all see the same. That settles a
- * job on one node. For more nodes there is the launcher's word on multi-program launches and, as a
- * last resort, a barrier with a time limit.
+ * job on one node. For more nodes there is Hydra's store of keys, other launchers' word on
+ * multi-program launches and, as a last resort, a barrier with a time limit.
  */
 #include <inttypes.h>
 #include <sched.h>
@@ -45,8 +45,11 @@ static int open_name(const struct rs_job *job, const char *what, int number,
 
 void rs_rollcall_sign(const struct rs_job *job)
 {
-    if (job->options.merge != RS_MERGE_OFFLINE && job->launch.local_ranks > 1)
+    if (job->options.merge == RS_MERGE_OFFLINE)
+        return;
+    if (job->launch.local_ranks > 1)
         signature = open_name(job, "rank", job->launch.local_rank, bind);
+    rs_hydra_sign(job);
 }
 
 bool rs_rollcall_claim(const struct rs_job *job, const char *what)
@@ -86,7 +89,7 @@ static const char *obstacle(const struct rs_job *job)
 
     if (job->ranks == 1)
         return NULL;
-    if (!node_is_whole(job))
+    if (!node_is_whole(job) || rs_hydra_misses_ranks(job))
         return "not every rank is preloaded, or some have RANKSCOPE_MERGE=offline";
     if (!one_node && job->launch.programs > 1 && job->options.merge != RS_MERGE_MPI)
         return "this launch has several programs, and RANKSCOPE_MERGE=mpi does not vouch for them";

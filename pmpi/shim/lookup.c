@@ -5,6 +5,13 @@
 #include "pmpi/shim/shim.h"
 #include "runtime/base/base.h"
 
+uintptr_t rs_shim_dynamic(const ElfW(Dyn) * dynamic, ElfW(Sxword) tag)
+{
+    while (dynamic->d_tag != DT_NULL && dynamic->d_tag != tag)
+        dynamic++;
+    return dynamic->d_tag == tag ? dynamic->d_un.d_val : 0;
+}
+
 /* Looks in a loaded library and in those that it needs. */
 static void *find_in(const char *library, const char *symbol)
 {

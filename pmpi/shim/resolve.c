@@ -13,34 +13,36 @@ const struct rs_backend *_Atomic rs_shim_backend;
 /* Found at load time: the application may change directory, and we may have a relative name. */
 static char *own_directory;
 
-__attribute__((constructor)) static void find_own_directory(void)
+static void find_own_directory(void)
 {
-    int saved_errno = errno;
     Dl_info self;
 
     if (!own_directory && dladdr(&own_directory, &self) &&
         (own_directory = realpath(self.dli_fname, NULL)))
         *strrchr(own_directory, '/') = '\0';
-    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    RS_GUARD;
+
+    find_own_directory();
+    rs_shim_clear_weak_references();
+    dlerror();
 }
 
 /* The soname stands for the ABI, whatever name the library was loaded by. */
 static const char *soname_of(void *address)
 {
-    const char *strings = NULL;
     struct link_map *library;
-    size_t offset = 0;
     Dl_info info;
 
     if (!dladdr1(address, &info, (void **)&library, RTLD_DL_LINKMAP))
         return "unknown";
-    for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB)
-            strings = (const char *)entry->d_un.d_ptr;
-        if (entry->d_tag == DT_SONAME)
-            offset = entry->d_un.d_val;
-    }
-    return strings && offset ? strings + offset : basename(info.dli_fname);
+
+    uintptr_t offset = rs_shim_dynamic(library->l_ld, DT_SONAME);
+    return offset ? (const char *)rs_shim_dynamic(library->l_ld, DT_STRTAB) + offset
+                  : basename(info.dli_fname);
 }
 
 /* Threads may race to be here: dlopen gives them all the same backend. */
@@ -54,6 +56,8 @@ static void load_backend(void *pmpi_init)
     if (failed || asprintf(&path, "%s/rankscope/backend-%s", own_directory, soname) < 0)
         return;
 
+    rs_shim_clear_weak_references(); /* of a module that was loaded later, as Python's are */
+
     void *backend = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (backend)
         rs_shim_backend = dlsym(backend, RS_BACKEND_SYMBOL);
@@ -64,7 +68,7 @@ static void load_backend(void *pmpi_init)
 }
 
 /*
- * Code that looks for MPI with a weak reference or dlsym finds the shim's symbols even where there
+ * Code that looks for MPI with dlsym finds the shim's symbols even where there
  * is no MPI. What it asks first is whether MPI has been started.
  */
 static int answer_no(int *flag)

@@ -117,8 +117,12 @@ resolve:
 .endm
 
     .text
+    .globl  rs_trampolines, rs_trampolines_end
+    .hidden rs_trampolines, rs_trampolines_end
     .cfi_startproc
+rs_trampolines:
 #include "symbols.inc"
+rs_trampolines_end:
     .cfi_endproc
 
     .section .note.GNU-stack, "", %progbits

@@ -75,22 +75,34 @@ static int slurm_tasks_on(int node, const char *list)
 /* An mpirun inside a batch job leaves Slurm's variables in place, so those come last. */
 struct rs_launch rs_launch_read(void)
 {
-    if (getenv("OMPI_COMM_WORLD_RANK"))
-        return (struct rs_launch){
-            variable("OMPI_COMM_WORLD_RANK"), variable("OMPI_COMM_WORLD_LOCAL_RANK"),
-            variable("OMPI_COMM_WORLD_LOCAL_SIZE"), variable("OMPI_NUM_APP_CTX"),
-            HASH_VARIABLES("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")};
-    if (getenv("MPI_LOCALRANKID"))
-        return (struct rs_launch){variable("PMI_RANK"), variable("MPI_LOCALRANKID"),
-                                  variable("MPI_LOCALNRANKS"), -1, hydra_key()};
-    if (getenv("PALS_APID"))
-        return (struct rs_launch){variable("PALS_RANKID"), variable("PALS_LOCAL_RANKID"),
-                                  variable("PALS_LOCAL_SIZE"), -1, HASH_VARIABLES("PALS_APID")};
-    if (getenv("SLURM_STEP_ID"))
-        return (struct rs_launch){
-            variable("SLURM_PROCID"), variable("SLURM_LOCALID"),
-            slurm_tasks_on(variable("SLURM_NODEID"), getenv("SLURM_STEP_TASKS_PER_NODE")),
-            variable("SLURM_HET_SIZE"),
-            HASH_VARIABLES("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT")};
-    return (struct rs_launch){-1, -1, -1, -1, rs_hash(HASH_VARIABLES("PMIX_NAMESPACE"), getppid())};
+    struct rs_launch launch = {-1, -1, -1, -1, -1, 0};
+
+    if (getenv("OMPI_COMM_WORLD_RANK")) {
+        launch.rank = variable("OMPI_COMM_WORLD_RANK");
+        launch.local_rank = variable("OMPI_COMM_WORLD_LOCAL_RANK");
+        launch.local_ranks = variable("OMPI_COMM_WORLD_LOCAL_SIZE");
+        launch.programs = variable("OMPI_NUM_APP_CTX");
+        launch.key = HASH_VARIABLES("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports");
+    } else if (getenv("MPI_LOCALRANKID")) {
+        launch.rank = variable("PMI_RANK");
+        launch.local_rank = variable("MPI_LOCALRANKID");
+        launch.local_ranks = variable("MPI_LOCALNRANKS");
+        launch.hydra_fd = variable("PMI_SIZE") > launch.local_ranks ? variable("PMI_FD") : -1;
+        launch.key = hydra_key();
+    } else if (getenv("PALS_APID")) {
+        launch.rank = variable("PALS_RANKID");
+        launch.local_rank = variable("PALS_LOCAL_RANKID");
+        launch.local_ranks = variable("PALS_LOCAL_SIZE");
+        launch.key = HASH_VARIABLES("PALS_APID");
+    } else if (getenv("SLURM_STEP_ID")) {
+        launch.rank = variable("SLURM_PROCID");
+        launch.local_rank = variable("SLURM_LOCALID");
+        launch.local_ranks =
+            slurm_tasks_on(variable("SLURM_NODEID"), getenv("SLURM_STEP_TASKS_PER_NODE"));
+        launch.programs = variable("SLURM_HET_SIZE");
+        launch.key = HASH_VARIABLES("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT");
+    } else {
+        launch.key = rs_hash(HASH_VARIABLES("PMIX_NAMESPACE"), getppid());
+    }
+    return launch;
 }

@@ -9,6 +9,7 @@ struct rs_launch {
     int rank;
     int local_rank, local_ranks; /* on this node */
     int programs;                /* more than 1 in a multi-program launch */
+    int hydra_fd;                /* the socket to MPICH's launcher, in a job on several nodes */
     uint64_t key; /* the same for all ranks of one MPI_COMM_WORLD, and for no other process */
 };
 

@@ -50,6 +50,14 @@ static void each_launcher_gives_the_place(void **state)
     assert_place(PALS, 7, 3, 4, -1);
 }
 
+static void hydras_socket_is_given_for_several_nodes_only(void **state)
+{
+    (void)state;
+    assert_int_equal(launch_with(HYDRA "PMI_FD=99 PMI_SIZE=8").hydra_fd, 99);
+    assert_int_equal(launch_with(HYDRA "PMI_FD=99 PMI_SIZE=2").hydra_fd, -1);
+    assert_int_equal(launch_with(SRUN "PMI_FD=99 PMI_SIZE=11").hydra_fd, -1);
+}
+
 static void a_launcher_within_a_slurm_step_comes_first(void **state)
 {
     (void)state;
@@ -107,6 +115,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_launcher_gives_the_place),
+        cmocka_unit_test(hydras_socket_is_given_for_several_nodes_only),
         cmocka_unit_test(a_launcher_within_a_slurm_step_comes_first),
         cmocka_unit_test(a_batch_script_is_no_launcher),
         cmocka_unit_test(slurms_list_of_tasks_is_read_for_every_node),

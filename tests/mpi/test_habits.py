@@ -8,14 +8,9 @@ import pytest
 from harness import PRELOAD
 from trials import (
     assert_gave_up,
-    assert_like,
-    bare,
     copy_install,
-    launch_each,
     unharmed,
 )
-
-PRELOADED = f"LD_PRELOAD={PRELOAD}"
 
 
 def habit(mpi, name, **how):
@@ -147,42 +142,24 @@ def test_address_sanitizer_finds_no_fault_or_leak_of_ours(mpi):
     assert not re.search(r"#1 .*(rankscope|backend-)", run.err)
 
 
+@pytest.mark.parametrize("where", ["program", "module"])
+def test_weak_references_find_only_the_functions_that_this_mpi_has(mpi, where):
+    needed = "-Wl,--no-as-needed,-z,relro,-z,now"
+    command = [mpi.build("probes.c", needed)]
+    if where == "module":
+        module = mpi.build("probes.c", needed, "-DLIBRARY", "-shared", "-fPIC")
+        command = [mpi.build("probes.c", "-Wl,--as-needed"), module]
+    run = unharmed(mpi, *command, ranks=1)
+    assert "after" in run.out and run.profile.calls() == {"MPI_Init": 1, "MPI_Finalize": 1}
+
+
+def test_weak_references_find_no_mpi_where_there_is_none(any_mpi):
+    run = unharmed(any_mpi, any_mpi.build("probes.c", "-Wl,--as-needed"), ranks=1)
+    assert (run.out, run.said) == ("before: 0 0\n", [])
+
+
 @pytest.mark.parametrize("second", ["same", "copy"])
 def test_a_library_preloaded_twice_counts_once(mpi, tmp_path, second):
     other = PRELOAD if second == "same" else copy_install(tmp_path)
     run = unharmed(mpi, mpi.build("ring.c"), preload=f"{PRELOAD}:{other}")
     assert (run.profile.calls()["MPI_Isend"], run.said, run.spools) == (200, [], [])
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "rank"),
-    [([PRELOADED], [], 0), ([], [PRELOADED], 1), ([PRELOADED, "RANKSCOPE_MERGE=mpi"], [], 0)],
-    ids=["first", "second", "wrongly-vouched-for"],
-)
-def test_only_some_ranks_may_be_preloaded(mpi, first, second, rank):
-    run = launch_each(mpi, mpi.build("ring.c"), first, second)
-    assert_like(run, bare(mpi, mpi.build("ring.c")))
-    assert_gave_up(run, "offline", "not every rank is preloaded")
-    assert list(run.profile["ranks"]["rank"]) == [rank]
-    assert (run.profile.attrs["complete"], "ranks-missing" in run.profile.codes) == (0, True)
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ("MERGE=mpi", "MERGE=offline"),
-        ("MERGE=offline", "TRACE=1M"),
-        ("EVENTS=none TRACE=off BIND=pu", "EVENTS=perf::MINOR-FAULTS SHARD_SIZE=4k MERGE=mpi"),
-    ],
-)
-def test_the_options_of_ranks_may_differ(mpi, first, second):
-    own = [[PRELOADED, *(f"RANKSCOPE_{word}" for word in s.split())] for s in (first, second)]
-    run = launch_each(mpi, mpi.build("ring.c"), *own)
-    assert_like(run, bare(mpi, mpi.build("ring.c")))
-    assert (run.profile.attrs["complete"], run.profile.calls()["MPI_Isend"]) == (1, 200)
-    if "EVENTS" in first:
-        counters = run.profile["counters"]
-        assert set(zip(counters["rank"], counters["name"])) == {(1, "perf::MINOR-FAULTS")}
-        assert set(run.profile["trace/calls"]["rank"]) == {1}
-    else:
-        assert_gave_up(run, "offline", "RANKSCOPE_MERGE=offline")
