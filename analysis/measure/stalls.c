@@ -192,7 +192,7 @@ static void add_call(struct search *search, const struct rs_pending_row *call, s
                                RS_NONE,
                                call->comm,
                                .waited_ns = RS_MAX(latest_ns - call->since_ns, 0)};
-    if (gathers(profile, call))
+    if (search->gatherings.count && gathers(profile, call))
         wait_for_absentees(search, stall, call);
     if (is_send(profile, call) || is_receive(profile, call)) {
         stall->tag = call->tag;

@@ -73,7 +73,7 @@ void rs_messages_finish(struct rs_messages *messages);
 struct rs_collectives *rs_collectives_new(struct rs_timeline *timeline);
 void rs_collectives_load(struct rs_collectives *collectives, struct rs_call *call,
                          const struct rs_trace_call_row *row);
-void rs_collectives_enter(struct rs_collectives *collectives, int32_t rank, uint32_t call);
+void rs_collectives_enter(struct rs_collectives *collectives, int32_t rank, uint32_t number);
 void rs_collectives_finish(struct rs_collectives *collectives);
 
 #endif
