@@ -11,10 +11,8 @@
 
 enum { FAN_OUT = 8, ROUNDS = 16, TAG = 1 };
 
-struct offset {
-    int64_t ns; /* from this node's raw clock to the job's */
-    int64_t error_ns;
-};
+/* How far apart two ordinary crystals of 50 ppm each may drift: 1 part in this many. */
+enum { DRIFT = 10000 };
 
 static int64_t raw_ns(void)
 {
@@ -36,41 +34,51 @@ static int64_t own_offset(void)
     return offset;
 }
 
-static struct offset ask(MPI_Comm leaders, int parent)
+static struct rs_clock_sync own_clock(int64_t error_ns)
 {
-    struct offset best = {0, INT64_MAX};
+    int64_t offset = own_offset(), now = raw_ns();
+
+    return (struct rs_clock_sync){now, now + offset, error_ns};
+}
+
+/* The reading is of the moment of the best answer: any later, and the clocks have drifted. */
+static struct rs_clock_sync ask(MPI_Comm leaders, int parent)
+{
+    struct rs_clock_sync best = {.error_ns = INT64_MAX};
 
     for (int i = 0; i < ROUNDS; i++) {
-        int64_t answer[2], asked = raw_ns();
+        int64_t answer[2] = {0}, asked = raw_ns();
 
         PMPI_Sendrecv(NULL, 0, MPI_BYTE, parent, TAG, answer, 2, MPI_INT64_T, parent, TAG, leaders,
                       MPI_STATUS_IGNORE);
 
         int64_t half_trip = (raw_ns() - asked + 1) / 2;
         if (answer[1] + half_trip < best.error_ns)
-            best = (struct offset){answer[0] - asked - half_trip, answer[1] + half_trip};
+            best = (struct rs_clock_sync){asked + half_trip, answer[0], answer[1] + half_trip};
     }
     return best;
 }
 
-static void answer(MPI_Comm leaders, int child, struct offset own)
+static void answer(MPI_Comm leaders, int child, struct rs_clock_sync own)
 {
     for (int i = 0; i < ROUNDS; i++) {
         PMPI_Recv(NULL, 0, MPI_BYTE, child, TAG, leaders, MPI_STATUS_IGNORE);
-        PMPI_Send((int64_t[]){raw_ns() + own.ns, own.error_ns}, 2, MPI_INT64_T, child, TAG,
+
+        int64_t age = raw_ns() - own.raw_ns, drifted = own.error_ns ? age / DRIFT : 0;
+        PMPI_Send((int64_t[]){own.job_ns + age, own.error_ns + drifted}, 2, MPI_INT64_T, child, TAG,
                   leaders);
     }
 }
 
-static struct offset measure(MPI_Comm leaders)
+static struct rs_clock_sync measure(MPI_Comm leaders)
 {
     int node, nodes;
 
     PMPI_Comm_rank(leaders, &node);
     PMPI_Comm_size(leaders, &nodes);
+    PMPI_Barrier(leaders); /* or a parent's reading would age until its last child had come */
 
-    struct offset own =
-        node ? ask(leaders, (node - 1) / FAN_OUT) : (struct offset){own_offset(), 0};
+    struct rs_clock_sync own = node ? ask(leaders, (node - 1) / FAN_OUT) : own_clock(0);
     for (int child = node * FAN_OUT + 1; child <= (node + 1) * FAN_OUT && child < nodes; child++)
         answer(leaders, child, own);
     return own;
@@ -78,13 +86,9 @@ static struct offset measure(MPI_Comm leaders)
 
 void rs_clocks_synchronize(const struct rs_job *job)
 {
-    struct offset offset = {own_offset(), -1};
+    bool leads = job->together && job->leaders != MPI_COMM_NULL;
+    struct rs_clock_sync sync = leads ? measure(job->leaders) : own_clock(-1);
 
-    if (job->together && job->leaders != MPI_COMM_NULL)
-        offset = measure(job->leaders);
-
-    int64_t now = raw_ns();
-    struct rs_clock_sync sync = {now, now + offset.ns, offset.error_ns};
     if (job->together)
         PMPI_Bcast(&sync, sizeof sync, MPI_BYTE, 0, job->node);
     if (!rs_spool)
