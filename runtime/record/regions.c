@@ -11,14 +11,15 @@ enum { TICKS, MPI_TICKS, EVENTS };
 /* A region is open at most once, since within itself it is another region. */
 struct region {
     struct rs_spool_region spool;
+    int depth; /* 1 if it has no parent */
+    bool open;
     int64_t pass[]; /* the totals at its end, less those at its begin */
 };
 
 struct rs_regions {
     struct rs_map by_path; /* hash of the parent and the name */
-    struct region *open;   /* the innermost */
-    int depth;
-    int unlisted; /* open regions within `open` that are past a limit */
+    struct region *open;   /* the one that began last */
+    int unlisted;          /* open regions within `open` that are past a limit */
 };
 
 static void read_totals(struct rs_thread *thread, int64_t *totals, int sign)
@@ -41,6 +42,11 @@ static uint64_t path_of(const struct region *parent, const char *name)
     return rs_hash_text(rs_ref_of(parent), name);
 }
 
+static int depth_of(const struct region *region)
+{
+    return region ? region->depth : 0;
+}
+
 static struct region *add(struct rs_thread *thread, const char *name)
 {
     struct rs_regions *regions = thread->regions;
@@ -56,6 +62,7 @@ static struct region *add(struct rs_thread *thread, const char *name)
     if (!region || !text ||
         rs_map_put(&regions->by_path, path_of(regions->open, name), (uintptr_t)region) < 0)
         return NULL;
+    region->depth = depth_of(regions->open) + 1;
     region->spool.name = text;
     region->spool.parent = rs_ref_of(regions->open);
     region->spool.counters = events ? rs_ref_of(&region->pass[EVENTS + events]) : 0;
@@ -81,7 +88,8 @@ static struct region *child(struct rs_thread *thread, const char *name)
 
     if (region)
         return region;
-    if (regions->by_path.count < RS_MAX_REGIONS / 2 && regions->depth < RS_MAX_REGION_DEPTH - 1)
+    if (regions->by_path.count < RS_MAX_REGIONS / 2 &&
+        depth_of(regions->open) < RS_MAX_REGION_DEPTH - 1)
         return add(thread, name);
     rs_note("region-limit", "past %d regions in a thread or %d levels, regions count as \"%s\"",
             RS_MAX_REGIONS / 2, RS_MAX_REGION_DEPTH - 1, OVERFLOW);
@@ -108,15 +116,15 @@ void rs_region_begin(const char *name)
         return;
     }
     regions->open = region;
-    regions->depth++;
+    region->open = true;
     memset(region->pass, 0,
            (EVENTS + (region->spool.counters ? rs_spool->event_count : 0)) * sizeof(int64_t));
     read_totals(thread, region->pass, -1);
 }
 
-static void end_innermost(struct rs_thread *thread)
+static void end(struct rs_thread *thread, struct region *region)
 {
-    struct region *region = thread->regions->open;
+    struct rs_regions *regions = thread->regions;
     int64_t *counters = rs_at(region->spool.counters), *spent = region->pass;
 
     read_totals(thread, spent, 1);
@@ -125,23 +133,37 @@ static void end_innermost(struct rs_thread *thread)
     for (uint32_t i = 0; counters && i < rs_spool->event_count; i++)
         counters[i] += spent[EVENTS + i];
     rs_publish(&region->spool.count, region->spool.count + 1);
-    thread->regions->open = rs_at(region->spool.parent);
-    thread->regions->depth--;
+    region->open = false;
+    while (regions->open && !regions->open->open)
+        regions->open = rs_at(regions->open->spool.parent);
+}
+
+/* PAPI lets regions overlap, so the one that is meant need not be the innermost. */
+static struct region *find_open(const struct rs_regions *regions, const char *name)
+{
+    struct region *region = regions ? regions->open : NULL;
+
+    if (is_named(region, OVERFLOW))
+        return region;
+    while (region && !(region->open && is_named(region, name)))
+        region = rs_at(region->spool.parent);
+    return region;
 }
 
 void rs_region_end(const char *name)
 {
     RS_GUARD;
     struct rs_regions *regions = rs_self->regions;
+    struct region *region;
 
     if (!name || rs_recorder.state == RS_IDLE)
         return;
     if (regions && regions->unlisted)
         regions->unlisted--;
-    else if (regions && (is_named(regions->open, name) || is_named(regions->open, OVERFLOW)))
-        end_innermost(rs_self);
+    else if ((region = find_open(regions, name)))
+        end(rs_self, region);
     else
-        rs_note("region-order", "the end of a region that was not the innermost one open, or that "
+        rs_note("region-order", "the end of a region that was not open on its thread, or that "
                                 "began before MPI_Init, was ignored");
 }
 
@@ -151,7 +173,7 @@ void rs_regions_close(struct rs_thread *thread)
     if (!thread->regions)
         return;
     while (thread->regions->open)
-        end_innermost(thread);
+        end(thread, thread->regions->open);
     rs_map_clear(&thread->regions->by_path);
     free(thread->regions);
     thread->regions = NULL;
