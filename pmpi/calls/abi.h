@@ -16,6 +16,13 @@ _Static_assert(sizeof(MPI_Fint) == sizeof(int), "Fortran's INTEGER must be C's i
 /* A handle is a pointer in one MPI and an int in another. */
 #define RS_KEY(handle) ((uint64_t)(uintptr_t)(handle))
 
+/* MPICH completes MPI_Isendrecv with whatever status its request object last had. */
+#ifdef MPICH
+enum { RS_EXCHANGE_HAS_STATUS = false };
+#else
+enum { RS_EXCHANGE_HAS_STATUS = true };
+#endif
+
 /* The two common ABIs fix these members of a status, and a call to read them costs ten times more.
  */
 static inline uint64_t rs_status_bytes(const MPI_Status *status)

@@ -12,7 +12,8 @@
 
 enum rs_binding {
     RS_C,
-    RS_FORTRAN,
+    RS_FORTRAN, /* mpif.h and `use mpi` */
+    RS_FORTRAN_2008,
     RS_FORTRAN_DESCRIPTORS, /* mpi_f08 where buffers come as TS 29113 descriptors */
 };
 
@@ -60,13 +61,15 @@ void rs_after_poll(struct rs_mpi_call *call, const int *flag);
 void rs_fortran_learn(void *routine);
 bool rs_fortran_is_in_place(const void *buffer);
 bool rs_fortran_is_ignored(const void *status);
+int rs_fortran_first_index(enum rs_binding binding); /* that MPI_Waitany and its kin return */
 
 static inline bool rs_is_in_place(const struct rs_mpi_call *call, const void *buffer)
 {
     if (call->binding == RS_C)
         return buffer == MPI_IN_PLACE;
     /* A descriptor starts with the address. */
-    return rs_fortran_is_in_place(call->binding == RS_FORTRAN ? buffer : *(void *const *)buffer);
+    return rs_fortran_is_in_place(call->binding == RS_FORTRAN_DESCRIPTORS ? *(void *const *)buffer
+                                                                          : buffer);
 }
 
 RS_HOT bool rs_is_ignored(const struct rs_mpi_call *call, const void *statuses, const void *in_c)

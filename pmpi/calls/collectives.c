@@ -1,6 +1,8 @@
 /* Applies the rule of collectives.h to each pattern. */
 #include "pmpi/calls/collectives.h"
 
+#include "pmpi/calls/neighbors.h"
+
 static uint64_t block(const struct rs_mpi_call *call, const struct rs_blocks *blocks, int index)
 {
     MPI_Count count = blocks->counted == RS_SAME_COUNT ? blocks->count
@@ -111,41 +113,27 @@ struct rs_transfer rs_alltoall_bytes(const struct rs_mpi_call *call, bool in_pla
                                 received};
 }
 
-/* The edges of a grid have MPI_PROC_NULL for a neighbour, whose blocks are left alone. */
-static struct rs_transfer grid_bytes(const struct rs_mpi_call *call, const struct rs_blocks *send,
-                                     const struct rs_blocks *receive)
+/* The blocks of a neighbour that is MPI_PROC_NULL are left alone. */
+static uint64_t total_for(const struct rs_mpi_call *call, const struct rs_blocks *blocks,
+                          const int *neighbors, int count)
 {
-    struct rs_transfer transfer = RS_NO_BYTES;
-    int dimensions = 0, neighbors[2];
+    uint64_t bytes = 0;
 
-    PMPI_Cartdim_get(call->comm->handle, &dimensions);
-    for (int i = 0; i < 2 * dimensions; i++) {
-        PMPI_Cart_shift(call->comm->handle, i / 2, 1, &neighbors[0], &neighbors[1]);
-        if (neighbors[i % 2] != MPI_PROC_NULL) {
-            transfer.sent += block(call, send, i);
-            transfer.received += block(call, receive, i);
-        }
-    }
-    return transfer;
+    for (int i = 0; i < count; i++)
+        if (neighbors[i] != MPI_PROC_NULL)
+            bytes += block(call, blocks, i);
+    return bytes;
 }
 
 struct rs_transfer rs_neighbor_alltoall_bytes(const struct rs_mpi_call *call,
                                               const struct rs_blocks *send,
                                               const struct rs_blocks *receive)
 {
-    MPI_Comm comm = call->comm->handle;
-    int topology = MPI_UNDEFINED, sources = 0, destinations = 0, weighted;
+    const struct rs_neighbors *neighbors = rs_neighbors_of(call->comm);
 
-    if (comm != MPI_COMM_NULL)
-        PMPI_Topo_test(comm, &topology);
-    if (topology == MPI_CART)
-        return grid_bytes(call, send, receive);
-    if (topology == MPI_DIST_GRAPH)
-        PMPI_Dist_graph_neighbors_count(comm, &sources, &destinations, &weighted);
-    if (topology == MPI_GRAPH &&
-        PMPI_Graph_neighbors_count(comm, call->comm->rank, &sources) == MPI_SUCCESS)
-        destinations = sources;
-    return (struct rs_transfer){total(call, send, destinations), total(call, receive, sources)};
+    return (struct rs_transfer){
+        total_for(call, send, neighbors->destinations, neighbors->destination_count),
+        total_for(call, receive, neighbors->sources, neighbors->source_count)};
 }
 
 /* The send buffer is one block, however many neighbours get it. */

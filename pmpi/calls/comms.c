@@ -14,6 +14,8 @@
 /* Some programs make one in every step; their rows must not grow for ever. */
 enum { MAX_LISTED = 65535 };
 
+enum { ON_SIGHT, BY_CALL }; /* origins, for add_assembled */
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rs_map by_handle;
 static struct rs_map assembled; /* how many there have been with each list of members */
@@ -47,6 +49,7 @@ void rs_comm_release(struct rs_comm *comm)
         return;
     comm->peers = 0;
     free(comm->world_ranks);
+    free(comm->neighbors);
     PMPI_Group_free(&comm->group);
     pthread_mutex_lock(&lock);
     comm->next_free = free_records;
@@ -185,7 +188,7 @@ static uint64_t hash_members(MPI_Group group)
     return hash;
 }
 
-static uint64_t assembled_hash(const struct rs_comm *comm, MPI_Comm handle, int tag)
+static uint64_t assembled_hash(const struct rs_comm *comm, MPI_Comm handle, uint64_t origin)
 {
     uint64_t members = hash_members(comm->group);
 
@@ -195,7 +198,7 @@ static uint64_t assembled_hash(const struct rs_comm *comm, MPI_Comm handle, int 
         members += hash_members(local); /* a sum is the same from both sides */
         PMPI_Group_free(&local);
     }
-    members = rs_hash(members, tag);
+    members = rs_hash(members, origin);
 
     pthread_mutex_lock(&lock);
     uint64_t occurrence = rs_map_get(&assembled, members) + 1;
@@ -204,14 +207,16 @@ static uint64_t assembled_hash(const struct rs_comm *comm, MPI_Comm handle, int 
     return rs_hash(members, occurrence);
 }
 
-static struct rs_comm *add_assembled(MPI_Comm handle, int tag)
+/* `origin` tells apart those with the same members that threads may be making at the same time. */
+static struct rs_comm *add_assembled(MPI_Comm handle, int64_t parent, uint64_t origin)
 {
     struct rs_comm *comm = describe(handle);
 
     if (!comm)
         return NULL;
-    return watch(
-        enroll(comm, handle, handle == MPI_COMM_WORLD ? 0 : assembled_hash(comm, handle, tag), -1));
+
+    uint64_t hash = handle == MPI_COMM_WORLD ? 0 : assembled_hash(comm, handle, origin);
+    return watch(enroll(comm, handle, hash, parent));
 }
 
 static struct rs_comm *look_up(MPI_Comm handle)
@@ -224,7 +229,8 @@ static struct rs_comm *look_up(MPI_Comm handle)
     return comm;
 }
 
-/* One that we did not see being made: a predefined one, a spawn's, or one from a callback. */
+/* One that we did not see being made: a predefined one, a spawned job's parent, or one from a
+ * callback. */
 static struct rs_comm *add_on_sight(MPI_Comm handle)
 {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
@@ -233,7 +239,7 @@ static struct rs_comm *add_on_sight(MPI_Comm handle)
     pthread_mutex_lock(&one_at_a_time);
     struct rs_comm *comm = look_up(handle);
     if (!comm)
-        comm = add_assembled(handle, -1);
+        comm = add_assembled(handle, -1, ON_SIGHT);
     pthread_mutex_unlock(&one_at_a_time);
     return comm;
 }
@@ -275,7 +281,7 @@ void rs_after_derive(struct rs_mpi_call *call, const void *made)
         watch(add_derived(call->comm, handle_at(call, made), handle_at(call, made)));
 }
 
-/* It cannot take an attribute yet, so its record goes when its handle is used again. */
+/* It cannot take an attribute yet, so it gets one from rs_before_comm_free. */
 void rs_after_iduplicate(struct rs_mpi_call *call, const void *made)
 {
     RS_GUARD;
@@ -285,13 +291,36 @@ void rs_after_iduplicate(struct rs_mpi_call *call, const void *made)
         add_derived(call->comm, handle_at(call, made), call->comm->handle);
 }
 
-void rs_after_assemble(struct rs_mpi_call *call, int tag, const void *made)
+void rs_after_create_group(struct rs_mpi_call *call, int tag, const void *made)
+{
+    RS_GUARD;
+
+    rs_after(call);
+    if (!call->error && call->comm != &invalid)
+        add_assembled(handle_at(call, made), call->comm->id, rs_hash(call->comm->id, tag));
+}
+
+void rs_after_assemble(struct rs_mpi_call *call, const void *made)
 {
     RS_GUARD;
 
     rs_after(call);
     if (!call->error && rs_recorder.state != RS_IDLE)
-        add_assembled(handle_at(call, made), tag);
+        add_assembled(handle_at(call, made), -1, BY_CALL);
+}
+
+const struct rs_comm *rs_before_comm_free(const struct rs_mpi_call *call, const void *handle)
+{
+    RS_GUARD;
+    struct rs_comm *comm = handle ? look_up(handle_at(call, handle)) : NULL;
+    int watched = 1;
+    void *value;
+
+    if (comm)
+        PMPI_Comm_get_attr(comm->handle, keyval, &value, &watched);
+    if (!watched)
+        watch(comm);
+    return comm;
 }
 
 void rs_after_set_name(struct rs_mpi_call *call)

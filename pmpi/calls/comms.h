@@ -15,6 +15,7 @@ struct rs_comm {
 
     MPI_Group group;         /* of the peers; kept, since a receive may outlive the communicator */
     int first, remote_first; /* the world rank of each group's rank 0 */
+    struct rs_neighbors *neighbors; /* malloc'd at its first neighbourhood collective */
     int64_t id;
     uint64_t derived; /* how many communicators have been made from it */
     struct rs_spool_comm *row;
@@ -64,7 +65,11 @@ void rs_comm_release(struct rs_comm *comm);
 /* `made` points to the new handle. */
 void rs_after_derive(struct rs_mpi_call *call, const void *made);
 void rs_after_iduplicate(struct rs_mpi_call *call, const void *made);
-void rs_after_assemble(struct rs_mpi_call *call, int tag, const void *made);
+void rs_after_create_group(struct rs_mpi_call *call, int tag, const void *made);
+void rs_after_assemble(struct rs_mpi_call *call, const void *made);
 void rs_after_set_name(struct rs_mpi_call *call);
+
+/* `handle` points to it. Returns its record, if it has one. */
+const struct rs_comm *rs_before_comm_free(const struct rs_mpi_call *call, const void *handle);
 
 #endif

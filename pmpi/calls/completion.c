@@ -75,11 +75,10 @@ RS_HOT void credit_send(struct rs_call *call, const struct rs_request *request,
                          request->post, request->spool.envelope);
 }
 
-/* MPICH up to 4.2 completes MPI_Isendrecv with an empty status. */
 static void credit_exchange(struct rs_call *call, const struct rs_request *request,
                             const MPI_Status *status)
 {
-    if (rs_status_bytes(status) || !rs_envelope_bytes(request->spool.envelope)) {
+    if (RS_EXCHANGE_HAS_STATUS) {
         credit_receive(call, request, rs_arrived(request->spool.envelope, request->comm, status));
         return;
     }
@@ -199,7 +198,8 @@ void rs_after_all(struct rs_mpi_call *call, const int *flag)
 /* The place in the call's list of an index that it returned, or -1. */
 static int position(const struct rs_mpi_call *call, int index)
 {
-    index -= call->binding != RS_C;
+    if (rs_unlikely(call->binding != RS_C) && index >= 0)
+        index -= rs_fortran_first_index(call->binding);
     return index >= 0 && index < call->count ? index : -1;
 }
 

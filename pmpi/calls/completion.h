@@ -23,6 +23,7 @@ void rs_before_cancel(struct rs_mpi_call *call, const void *request);
 extern bool rs_orphans_allowed;
 void rs_before_request_free(struct rs_mpi_call *call, void *request);
 void rs_after_request_free(struct rs_mpi_call *call);
+void rs_before_disconnect(struct rs_mpi_call *call, const void *handle);
 void rs_orphans_settle(struct rs_call *call);
 
 #endif

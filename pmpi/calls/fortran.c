@@ -1,74 +1,126 @@
 /*
- * Fortran's MPI_IN_PLACE and MPI_STATUS_IGNORE. They are the addresses of variables, which differ
- * between libraries and between bindings, and may live in the program itself.
+ * What differs between Fortran libraries.
+ *
+ * MPI_IN_PLACE and MPI_STATUS_IGNORE are the addresses of variables. The program and any library
+ * may each define a copy, and which one is in use depends on how they were loaded. No copy can be
+ * a real buffer, so we know them all.
  */
 #include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
 
 #include "pmpi/calls/call.h"
+#include "runtime/base/guard.h"
 
-struct sentinel {
+struct address {
+    const void *value;
+    const struct address *next;
+};
+
+/* These only grow. Threads that race may list an address twice. */
+static const struct address *_Atomic in_place, *_Atomic ignored;
+
+static const struct sentinel {
+    const struct address *_Atomic *list;
     const char *symbol;
     bool indirect; /* the symbol is a pointer to it */
-    void *_Atomic address;
+} sentinels[] = {
+#ifdef OPEN_MPI
+    {&in_place, "mpi_fortran_in_place_", false},
+    {&ignored, "mpi_fortran_status_ignore_", false},
+    {&ignored, "mpi_fortran_statuses_ignore_", false},
+#else
+    {&in_place, "MPIR_F_MPI_IN_PLACE", true},
+    {&in_place, "MPIR_F08_MPI_IN_PLACE", false},
+    {&ignored, "MPI_F_STATUS_IGNORE", true},
+    {&ignored, "MPI_F_STATUSES_IGNORE", true},
+    {&ignored, "MPIR_F08_MPI_STATUS_IGNORE_OBJ", false},
+    {&ignored, "MPIR_F08_MPI_STATUSES_IGNORE_OBJ", false},
+#endif
 };
 
-static struct sentinel in_place[] = {
-    {"mpi_fortran_in_place_", false, NULL}, /* Open MPI */
-    {"MPIR_F_MPI_IN_PLACE", true, NULL},    /* MPICH */
-    {"MPIR_F08_MPI_IN_PLACE", false, NULL},
-    {0},
-};
+static void (*_Atomic mpich_f08_waitany)(const MPI_Fint *count, MPI_Fint *requests, MPI_Fint *index,
+                                         MPI_Status *status, MPI_Fint *ierror);
 
-static struct sentinel ignored[] = {
-    {"MPI_F_STATUS_IGNORE", true, NULL},
-    {"MPI_F_STATUSES_IGNORE", true, NULL},
-    {"MPI_F08_STATUS_IGNORE", true, NULL},
-    {"MPI_F08_STATUSES_IGNORE", true, NULL},
-    {0},
-};
-
-/* As the library itself would: the program's copy comes first. */
-static void *look_up(void *library, const char *symbol)
+static bool is_among(const struct address *list, const void *value)
 {
-    void *address = dlsym(RTLD_DEFAULT, symbol);
-
-    return address ? address : dlsym(library, symbol);
+    while (list && list->value != value)
+        list = list->next;
+    return list;
 }
 
-static void learn(void *library, struct sentinel *sentinel)
+static void learn_from(void *library)
 {
-    for (; sentinel->symbol; sentinel++)
-        if (!sentinel->address)
-            sentinel->address = look_up(library, sentinel->symbol);
+    for (const struct sentinel *s = sentinels; s < sentinels + RS_COUNT(sentinels); s++) {
+        void *value = dlsym(library, s->symbol);
+        struct address *address;
+
+        if (value && s->indirect)
+            value = *(void **)value;
+        if (!value || is_among(*s->list, value) || !(address = malloc(sizeof *address)))
+            continue;
+        *address = (struct address){value, *s->list};
+        while (!atomic_compare_exchange_weak(s->list, &address->next, address))
+            continue;
+    }
 }
 
-/* Before the first call of `routine`, which says where the Fortran library is. */
+struct names {
+    char **all;
+    size_t count, capacity;
+};
+
+/* dlopen must not be called from within dl_iterate_phdr. */
+static int add_name(struct dl_phdr_info *library, size_t size, void *context)
+{
+    struct names *names = context;
+
+    (void)size;
+    if (rs_reserve(&names->all, &names->capacity, names->count + 1, sizeof *names->all) < 0)
+        return 1;
+    names->all[names->count++] = strdup(library->dlpi_name);
+    return 0;
+}
+
+static void learn_from_all(void)
+{
+    struct names names = {0};
+
+    dl_iterate_phdr(add_name, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        void *library = dlopen(names.all[i], RTLD_LAZY | RTLD_NOLOAD);
+
+        if (library) {
+            learn_from(library);
+            dlclose(library);
+        }
+        free(names.all[i]);
+    }
+    free(names.all);
+}
+
+/* Before the first call of `routine`. A Fortran library has bound its variables when it loaded. */
 void rs_fortran_learn(void *routine)
 {
+    static void *_Atomic last_seen;
     Dl_info holder;
-    void *library =
-        dladdr(routine, &holder) ? dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 
+    if (!dladdr(routine, &holder) || holder.dli_fbase == last_seen)
+        return;
+
+    void *library = dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         return;
-    learn(library, in_place);
-    learn(library, ignored);
 
     /* MPICH sets its pointers within the first Fortran call; we need them before it. */
-    void (*set_pointers)(void) = look_up(library, "mpirinitf_");
+    void (*set_pointers)(void) = dlsym(library, "mpirinitf_");
     if (set_pointers)
         set_pointers();
+    if (!mpich_f08_waitany)
+        mpich_f08_waitany = dlsym(library, "pmpir_waitany_f08_");
     dlclose(library);
-}
-
-static bool is_among(const struct sentinel *sentinel, const void *argument)
-{
-    for (; sentinel->symbol; sentinel++) {
-        void *address = sentinel->address;
-        if (address && argument && argument == (sentinel->indirect ? *(void **)address : address))
-            return true;
-    }
-    return false;
+    learn_from_all();
+    last_seen = holder.dli_fbase;
 }
 
 bool rs_fortran_is_in_place(const void *buffer)
@@ -79,4 +131,49 @@ bool rs_fortran_is_in_place(const void *buffer)
 bool rs_fortran_is_ignored(const void *status)
 {
     return is_among(ignored, status);
+}
+
+static int query_nothing(void *state, MPI_Status *status)
+{
+    (void)state, (void)status;
+    return MPI_SUCCESS;
+}
+
+static int free_nothing(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int cancel_nothing(void *state, int complete)
+{
+    (void)state, (void)complete;
+    return MPI_SUCCESS;
+}
+
+/* A generalized request needs no communicator, of which a Session may have none. */
+static int try_waitany(void)
+{
+    RS_GUARD;
+    MPI_Fint index = 1, ierror;
+    MPI_Request request;
+    MPI_Status status;
+
+    if (PMPI_Grequest_start(query_nothing, free_nothing, cancel_nothing, NULL, &request) ==
+        MPI_SUCCESS) {
+        PMPI_Grequest_complete(request);
+        mpich_f08_waitany(&(MPI_Fint){1}, &(MPI_Fint){PMPI_Request_c2f(request)}, &index, &status,
+                          &ierror);
+    }
+    return index;
+}
+
+/* The standard says 1, but the mpi_f08 of MPICH 4.0 counts from 0. */
+int rs_fortran_first_index(enum rs_binding binding)
+{
+    static _Atomic int in_f08 = -1;
+
+    if (binding == RS_FORTRAN || !mpich_f08_waitany)
+        return 1;
+    return in_f08 < 0 ? (in_f08 = try_waitany()) : in_f08;
 }

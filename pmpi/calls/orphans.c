@@ -56,7 +56,9 @@ void rs_before_request_free(struct rs_mpi_call *call, void *request)
 
     bool has_news = entry.active && entry.type != RS_REQUEST_COLLECTIVE &&
                     (entry.type != RS_REQUEST_SEND || entry.cancelled);
-    if (has_news && adopt(call, request, &entry))
+    /* A file's request must not outlive the file. */
+    bool on_file = entry.type == RS_REQUEST_READ || entry.type == RS_REQUEST_WRITE;
+    if (has_news && !on_file && adopt(call, request, &entry))
         return;
     if (has_news)
         note_lost();
@@ -97,6 +99,19 @@ void rs_after_request_free(struct rs_mpi_call *call)
         cursor %= count;
         cursor += !settle(&call->record, &orphans[cursor], false);
     }
+    pthread_mutex_unlock(&lock);
+}
+
+/* MPI_Comm_disconnect may wait until no request refers to the communicator. */
+void rs_before_disconnect(struct rs_mpi_call *call, const void *handle)
+{
+    RS_GUARD;
+    const struct rs_comm *comm = rs_before_comm_free(call, handle);
+
+    pthread_mutex_lock(&lock);
+    for (size_t i = count; comm && i--;)
+        if (rs_with_bytes(orphans[i].request.spool.envelope, 0).payload == comm->payload)
+            settle(&call->record, &orphans[i], true);
     pthread_mutex_unlock(&lock);
 }
 

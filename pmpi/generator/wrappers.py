@@ -27,11 +27,12 @@ class Wrapper:
 
     name: str
     symbols: tuple[str, ...]
-    fortran: bool
 
 
-def fortran_value(parameter: Parameter, name: str) -> str:
+def fortran_value(parameter: Parameter, name: str, quirk: str) -> str:
     """What a Fortran argument is in C. Everything comes by reference."""
+    if parameter.base == "MPI_Count" and quirk == "int-count":
+        return f"(binding == RS_FORTRAN ? *(MPI_Fint *){name} : *(MPI_Count *){name})"
     if parameter.base in INTEGERS:
         pointer = f"(const {INTEGERS[parameter.base]} *){name}"
         return f"*{pointer}" if parameter.by_value else pointer
@@ -79,20 +80,21 @@ class Function:
             f"    rs_leave(&call, {real});\n{after}"
             f"    return call.error;\n}}\n"
         )
-        return code, Wrapper(self.name, (self.name,), fortran=False)
+        return code, Wrapper(self.name, (self.name,))
 
     def fortran_forms(self) -> list[tuple[Wrapper, str]]:
         """Each routine that a Fortran library may have for this function, with its binding."""
         stem = self.name.removesuffix("_c").lower()
         large = "large_" if self.name.endswith("_c") else ""
-        f08 = {f"{stem}_f08_{large}": "RS_FORTRAN"}
+        f08_stem = stem.replace("mpix_", "mpi_") if self.behaviour.fortran == "no-x" else stem
+        f08 = {f"{f08_stem}_f08_{large}": "RS_FORTRAN_2008"}
         if any(parameter.base == "void" for parameter in self.prototype.parameters):
             f08[f"{stem}_f08ts_{large}"] = "RS_FORTRAN_DESCRIPTORS"
-        forms = [(Wrapper(name, (name,), fortran=True), binding) for name, binding in f08.items()]
+        forms = [(Wrapper(name, (name,)), binding) for name, binding in f08.items()]
         stems = [stem] + [f"{stem}_cptr"] * (self.behaviour.fortran == "cptr")
         for name in [] if large else stems:
             spellings = (f"{name}_", f"{name}__", name, name.upper())
-            forms.append((Wrapper(f"{name}_", spellings, fortran=True), "RS_FORTRAN"))
+            forms.append((Wrapper(f"{name}_", spellings), "RS_FORTRAN"))
         return forms
 
     def fortran_wrappers(self) -> tuple[str, list[Wrapper]]:
@@ -103,7 +105,7 @@ class Function:
         lengths = [f"{name}_length" for parameter, name in parameters if parameter.base == "char"]
         signature = ", ".join([f"void *{n}" for n in pointers] + [f"size_t {n}" for n in lengths])
         arguments = ", ".join(pointers + lengths)
-        values = [fortran_value(parameter, name) for parameter, name in parameters]
+        values = [fortran_value(p, name, self.behaviour.fortran) for p, name in parameters]
         start, before, after = self.steps(values, "binding", "caller")
         error = "*(MPI_Fint *)ierror"
         if self.behaviour.fortran == "no-ierror":
@@ -118,10 +120,11 @@ class Function:
         )
         forms = self.fortran_forms()
         for wrapper, binding in forms:
+            how = f"real_{wrapper.name}, {binding}, RS_CALLER"
             code += (
                 f"static void (*real_{wrapper.name})({signature});\n"
                 f"static void wrap_{wrapper.name}({signature})\n{{\n"
-                f"    fortran_{self.name}({arguments}, real_{wrapper.name}, {binding}, RS_CALLER);\n"
+                f"    fortran_{self.name}({arguments}, {how});\n"
                 f"}}\n"
             )
         return code, [wrapper for wrapper, _ in forms]
