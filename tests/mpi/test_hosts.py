@@ -1,0 +1,69 @@
+"""A job across hosts with their own names, spools and clocks gives one file on one clock."""
+
+import copy
+import os
+import shutil
+import subprocess
+
+import pytest
+from answers import build, need
+from harness import PRELOAD, PROGRAMS
+
+HOSTS = PROGRAMS / "hosts.sh"
+PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+UNSHARE = ["unshare", "--net", "--mount", "--uts"] + ["--map-root-user"] * (os.geteuid() != 0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def namespaces():
+    need(shutil.which("ip", path=PATH), "iproute2")
+    command = [*UNSHARE, HOSTS, "up", "1", HOSTS, "host1", "true"]
+    trial = subprocess.run(command, env={"PATH": PATH}, capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"cannot make namespaces here: {trial.stderr}")
+
+
+def run_across(openmpi, hosts, each):
+    skew = openmpi.build("skew.c", "-shared", "-fPIC")
+    names = ",".join(f"host{n}:{each}" for n in range(1, hosts + 1))
+    launch = [openmpi.launcher, "--host", names, "-n", hosts * each, "--bind-to", "none"]
+    program = ["env", "-u", "RANKSCOPE_SPOOL", f"LD_PRELOAD={PRELOAD}:{skew}"]
+    env = {
+        "PATH": PATH,
+        "OMPI_MCA_plm_rsh_agent": HOSTS,
+        "OMPI_MCA_plm_rsh_no_tree_spawn": 1,
+        "OMPI_MCA_btl_tcp_if_include": "eth0",
+    }
+    outer = copy.copy(openmpi)
+    outer.launcher = UNSHARE[0]
+    arguments = [*UNSHARE[1:], HOSTS, "up", hosts, *launch, *program, build(openmpi, "rounds.c")]
+    return outer.launch(*arguments, env=env).wait()
+
+
+def flights(profile):
+    """For each message: from the start of its send to the end of its receive, and the bound."""
+    errors = profile["ranks"].join(profile["nodes"], on="node")["clock_error_ns"]
+    trace = profile["trace/calls"]
+    sends = trace.query("function == 'MPI_Send'")
+    receives = trace.query("function == 'MPI_Recv'")
+    both = sends.merge(receives, left_on=["rank", "peer", "tag"], right_on=["peer", "rank", "tag"])
+    bounds = both["rank_x"].map(errors) + both["rank_y"].map(errors)
+    return both["start_ns_y"] + both["duration_ns_y"] - both["start_ns_x"], bounds
+
+
+# With 10 hosts the last one gets the time at second hand.
+@pytest.mark.parametrize("hosts, each", [(3, 2), (10, 1)])
+def test_no_message_arrives_before_it_was_sent(openmpi, hosts, each):
+    profile, ranks = run_across(openmpi, hosts, each).profile, hosts * each
+    nodes = profile["nodes"]
+    assert list(nodes["host"]) == [f"host{n}" for n in range(1, hosts + 1)]
+    assert (profile.attrs["complete"], list(nodes["ranks"])) == (1, [each] * hosts)
+    assert nodes["clock_error_ns"][0] == 0 < nodes["clock_error_ns"][1:].min()
+    pairs = {(src, dst): (20, 80) for src in range(ranks) for dst in range(ranks) if src != dst}
+    assert profile.pairs("messages") == profile.pairs("receipts") == pairs
+
+    times, bounds = flights(profile)
+    assert len(times) == 20 * len(pairs)
+    assert (times >= -bounds).all()
+    # The hosts' clocks are at least 400 s apart, so a bound could be honest and still useless.
+    assert bounds.max() < 1e9
