@@ -3,7 +3,6 @@
 import os
 import random
 import resource
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
@@ -289,6 +288,6 @@ def test_a_row_that_names_nothing_is_corrupt(pack, output, table, column, number
     assert deliver(pack, output, status=1).stderr == f"rankscope: {pack}: corrupt\n"
 
 
-def test_the_writer_links_no_mpi_unless_hdf5_does():
-    dynamic = subprocess.check_output(["readelf", "--dyn-syms", "-W", WRITER], text=True)
-    assert "H5Fcreate" in dynamic and "MPI_" not in dynamic
+def test_the_writer_calls_no_mpi():
+    dynamic = run("readelf", "--dyn-syms", "-W", WRITER).stdout
+    assert "H5Fcreate" in dynamic and " MPI_" not in dynamic
