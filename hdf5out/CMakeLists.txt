@@ -1,5 +1,7 @@
 add_library(rs_h5types STATIC types.c)
 target_link_libraries(rs_h5types PUBLIC rs_tables rs::hdf5)
+# HDF5 2 gives some names other parameters unless it is told which release the code is for.
+target_compile_definitions(rs_h5types PUBLIC H5_USE_110_API)
 if(HDF5_IS_PARALLEL)
   # Its hdf5.h includes mpi.h. We call nothing that takes an MPI type, so any MPI's will do.
   find_package(MPI REQUIRED COMPONENTS C)

@@ -235,7 +235,7 @@ void rs_jobs_search(struct rs_jobs *jobs, char *const paths[], int count, const 
     else if (!count)
         add_default_root(jobs);
     if (output)
-        add_packs_beside(jobs, output, count ? PACKS_OF_KNOWN_JOBS : ALL_PACKS);
+        add_packs_beside(jobs, output, count && jobs->list.count ? PACKS_OF_KNOWN_JOBS : ALL_PACKS);
 
     drop_jobs_without_files(jobs);
     rs_map_clear(&jobs->numbers);

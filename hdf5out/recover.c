@@ -129,6 +129,8 @@ static char *convert_job(const struct request *request)
     rs_jobs_search(&jobs, request->paths, request->path_count,
                    request->by_user ? request->output : NULL);
     const struct rs_job *job = choose_job(&jobs, request);
+    if (job->pack && request->by_user)
+        rs_say("job %s left the pack %s", job->id, job->pack);
     char *name = job->pack ? convert_pack(job->pack, request) : convert_spools(job, request);
 
     if (job->live && request->by_user)

@@ -153,6 +153,13 @@ def test_after_a_kill_in_finalize_the_same_command_finds_the_pack(
     assert not list(root.rglob("rank*"))
 
 
+def test_an_empty_root_leads_to_a_pack_but_another_jobs_directory_does_not(root, output):
+    pack = write_pack(output.parent / "rankscope-a1.pack", {}, id=b"a1")
+    assert "no spools" in rankscope("recover", "-o", output, root / "job-b2", status=1).stderr
+    assert f"left the pack {pack}" in rankscope("recover", "-o", output, root).stderr
+    assert attributes(output)["job"] == "a1"
+
+
 def test_a_pack_that_is_not_whole_gives_way_to_the_spools(root, output):
     write_job(root, "a1", finalized=True)
     pack = write_pack(output.parent / "rankscope-a1.pack", {})
