@@ -4,7 +4,7 @@
 
 #define OMPI_OMIT_MPI1_COMPAT_DECLS 0 /* old binaries still call what MPI 3 removed */
 #include <mpi.h>
-#if __has_include(<mpi-ext.h>)
+#if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
 #endif
 

@@ -175,5 +175,7 @@ int rs_fortran_first_index(enum rs_binding binding)
 
     if (binding == RS_FORTRAN || !mpich_f08_waitany)
         return 1;
-    return in_f08 < 0 ? (in_f08 = try_waitany()) : in_f08;
+    if (in_f08 < 0)
+        in_f08 = try_waitany();
+    return in_f08;
 }
