@@ -18,7 +18,7 @@ fail() {
 need() {
     command -v dpkg-query >/dev/null || return 0
 
-    local group packages package missing=() sudo=()
+    local group packages package missing=() sudo=() flags=(-qq -y -o Dpkg::Use-Pty=0)
     while read -r group packages; do
         [[ " $* " == *" $group "* ]] || continue
         for package in $packages; do
@@ -33,10 +33,12 @@ need() {
     sudo apt-get update && sudo apt-get install --no-install-recommends ${missing[*]}"
         sudo=(sudo)
     fi
+    # A machine that is thrown away need not sync every file.
+    [[ ${CI:-} != true ]] || flags+=(-o Dpkg::Options::=--force-unsafe-io)
     echo "Installing ${missing[*]}"
     "${sudo[@]}" apt-get update -qq
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -y -o Dpkg::Use-Pty=0 --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get install "${flags[@]}" --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # The first python3 on PATH that has h5py: one from pyenv or conda often hides the system's.
