@@ -107,7 +107,7 @@ static char *judge_efficiency(const struct rs_analysis *analysis)
 
     const struct rs_site *top = analysis->sites.items;
     if (analysis->sites.count && top->kind != RS_KIND_INIT &&
-        rs_matters(analysis, analysis->mpi.mean))
+        analysis->mpi.mean >= SMALLEST_SHARE * analysis->run_ns)
         return rs_format(
             "Parallel efficiency is %s. No single fault stands out; the costliest call "
             "is %s at %s, with %s of the run.",

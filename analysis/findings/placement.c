@@ -72,38 +72,52 @@ static int cores_of(const struct rs_profile *profile, int32_t node, struct rs_ma
     return rs_map_get(known, topology) - 1;
 }
 
+/* A thread that spins while it waits for another rank loses nothing by being kept off then. */
+static double delay_of(const struct rs_analysis *analysis, const struct rs_thread_row *thread)
+{
+    double waiting_ns =
+        fmin(RS_MAX(thread->mpi_ns, 0), rs_analysis_rank(analysis, thread->rank)->wait_ns);
+    return thread->role == RS_ROLE_APPLICATION
+               ? fmin(thread->runqueue_ns - waiting_ns, analysis->run_ns)
+               : 0;
+}
+
 void rs_find_descheduled(struct rs_analysis *analysis, const struct rs_check *check)
 {
     const struct rs_thread_row *worst = NULL;
-    struct rs_spread queued = {0};
+    struct rs_peers delayed = {0};
+    double stake_ns = 0;
 
+    /* The others wait for the rank that is delayed most, so its loss is the job's. */
     RS_EACH(thread, analysis->profile->threads)
-        if (thread->role == RS_ROLE_APPLICATION && thread->runqueue_ns > 0) {
-            double *longest = rs_spread_value(&queued, thread->rank);
-            *longest = fmax(*longest, thread->runqueue_ns);
-            if (!worst || thread->runqueue_ns > worst->runqueue_ns)
-                worst = thread;
+        if (delay_of(analysis, thread) > stake_ns) {
+            worst = thread;
+            stake_ns = delay_of(analysis, thread);
         }
-    rs_spread_close(&queued);
-    if (!worst || !rs_matters(analysis, queued.max))
+    if (!worst || !rs_matters(analysis, stake_ns))
         return;
 
-    /* The others wait for the rank that is kept off longest, so its loss is the job's. */
     struct rs_finding *finding = rs_finding_add(
         analysis, (struct rs_finding){
-                      check, .rank = worst->rank, .stake_ns = fmin(queued.max, analysis->run_ns),
-                      .estimate = true,
+                      check, .rank = worst->rank, .stake_ns = stake_ns, .estimate = true,
                       .advice = "Something else wants these processors: look for other jobs on the "
                                 "node, more threads than cores, or a CPU quota of the container."});
-    rs_finding_append(finding,
-                      "Thread %d of rank %d on %s is ready to run but kept off a processor for %s; "
-                      "the average rank is for %s of the run.",
-                      worst->thread, worst->rank, rs_profile_host(analysis->profile, worst->rank),
-                      rs_time(queued.max).text,
-                      rs_percent(rs_share_of_run(analysis, queued.sum)).text);
+    int32_t last = -1;
     RS_EACH(thread, analysis->profile->threads)
-        if (thread->role == RS_ROLE_APPLICATION && thread->runqueue_ns > queued.max / 2)
-            rs_finding_explains_delay(analysis, finding, thread->rank);
+        if (thread->rank != last && delay_of(analysis, thread) > stake_ns / 2) {
+            last = thread->rank;
+            rs_peers_add(&delayed, last);
+            rs_finding_explains_delay(analysis, finding, last);
+        }
+    rs_finding_append(finding,
+                      "Thread %d of rank %d on %s is ready to run but kept off a processor for %s.",
+                      worst->thread, worst->rank, rs_profile_host(analysis->profile, worst->rank),
+                      rs_time(worst->runqueue_ns).text);
+    if (delayed.count > 1) {
+        char *ranks = rs_name_peers(&delayed);
+        rs_finding_append(finding, " It affects %s.", ranks);
+        free(ranks);
+    }
 }
 
 /* The busy threads of a node that are confined to the same processors, or to the same core. */

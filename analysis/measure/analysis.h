@@ -114,7 +114,7 @@ struct rs_analysis {
     char *verdict;
 };
 
-/* What the command analyses unless told otherwise: about 600 MiB. */
+/* What the command analyses unless told otherwise: about 500 MiB. */
 enum { RS_DEFAULT_TRACE_CALLS = 16 * 1000 * 1000 };
 
 /* Looks at no more than `trace_calls` of the trace. The profile must outlive the result. */

@@ -3,7 +3,10 @@
 
 struct instance {
     uint32_t awaited; /* the root's call if it is one-to-all, else the latest so far */
-    uint32_t entered;
+    uint32_t entered : 27;
+    /* Copies from `awaited`, which lies in another rank's calls and so is seldom in the cache. */
+    uint32_t kind : 5;
+    int64_t entry_ns;
 };
 
 struct sequence {
@@ -40,7 +43,8 @@ void rs_collectives_load(struct rs_collectives *collectives, struct rs_call *cal
 
 void rs_collectives_enter(struct rs_collectives *collectives, int32_t rank, uint32_t number)
 {
-    struct rs_call *calls = collectives->timeline->calls, *call = &calls[number];
+    struct rs_call *call = &collectives->timeline->calls[number];
+    enum rs_kind kind = rs_timeline_kind(collectives->timeline, number);
 
     if (!call->comm)
         return;
@@ -55,10 +59,9 @@ void rs_collectives_enter(struct rs_collectives *collectives, int32_t rank, uint
     struct instance *instance = &sequence->instances.items[sequence->seen];
     call->instance = ++sequence->seen;
     instance->entered++;
-    if (rs_timeline_kind(collectives->timeline, number) == RS_KIND_ONE_TO_ALL
-            ? call->is_root
-            : !instance->awaited || call->entry_ns > calls[instance->awaited].entry_ns)
-        instance->awaited = number;
+    if (kind == RS_KIND_ONE_TO_ALL ? call->is_root
+                                   : !instance->awaited || call->entry_ns > instance->entry_ns)
+        *instance = (struct instance){number, instance->entered, kind, call->entry_ns};
 }
 
 static uint32_t awaited_by(const struct rs_collectives *collectives, uint32_t number)
@@ -74,7 +77,7 @@ static uint32_t awaited_by(const struct rs_collectives *collectives, uint32_t nu
         &collectives->sequences[call->comm - 1].instances.items[call->instance - 1];
     bool all_entered =
         (int64_t)instance->entered == timeline->profile->communicators.items[call->comm - 1].size;
-    if (!instance->awaited || rs_timeline_kind(timeline, instance->awaited) != kind)
+    if (instance->kind != kind)
         return 0;
     return all_entered || kind == RS_KIND_ONE_TO_ALL ? instance->awaited : 0;
 }

@@ -117,6 +117,11 @@ static void load_thread(struct rs_messages *messages, size_t thread, size_t begi
     const struct rs_trace_index_row *traces = timeline->profile->traces.items;
     struct rs_rows *rows =
         rs_rows_open_trace(timeline->profile, RS_TABLE_TRACE_MESSAGES, &traces[thread]);
+    int64_t calls = timeline->first[thread + 1] - timeline->first[thread];
+
+    /* Growth by doubling could leave half of the list unused. */
+    rs_grow(&messages->ends.items, &messages->ends.capacity,
+            messages->ends.count + RS_MIN(traces[thread].messages, 2 * calls), sizeof(struct end));
 
     for (const struct rs_trace_message_row *row; (row = rs_rows_next(rows));) {
         const struct rs_trace_index_row *poster = bsearch(

@@ -2,6 +2,9 @@
 #include "analysis/measure/analysis.h"
 #include "analysis/measure/timeline.h"
 
+/* The calls that others wait for are scattered, so they are fetched this many calls ahead. */
+enum { LOOKAHEAD = 48 };
+
 /* Nanoseconds of waiting. The upper half of a key is the site that waited. */
 struct blame {
     struct rs_map by_rank, by_site;
@@ -46,6 +49,10 @@ static void measure_thread(struct rs_analysis *analysis, const struct rs_timelin
         int64_t for_awaited = time_until(timeline, call, call->awaited);
         int64_t for_receiver = time_until(timeline, call, call->receiver);
 
+        if (n + LOOKAHEAD < timeline->first[thread + 1]) {
+            __builtin_prefetch(&timeline->calls[call[LOOKAHEAD].awaited]);
+            __builtin_prefetch(&timeline->calls[call[LOOKAHEAD].receiver]);
+        }
         site->traced_ns += call->exit_ns - call->entry_ns;
         rank->wait_ns += RS_MAX(for_awaited, for_receiver);
         charge(analysis, timeline, blame, site,

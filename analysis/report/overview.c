@@ -50,7 +50,8 @@ static void print_findings(const struct rs_page *page)
                      "%d. %c%s: %s", ++number, toupper(*title), title + 1, stake);
         rs_paragraph(RS_PLAIN, 5, 5, "%s", finding->message);
         if (finding->follows)
-            rs_paragraph(RS_FAINT, 5, 5, "Probably a result of %s.", finding->follows->title);
+            rs_paragraph(RS_FAINT, 5, 5, "Next: deal with %s, the likely cause.",
+                         finding->follows->title);
         else
             rs_paragraph(RS_PLAIN, 5, 5, "Next: %s", finding->advice);
         free(stake);

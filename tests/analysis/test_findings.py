@@ -70,7 +70,7 @@ def test_imbalance_comes_before_the_late_senders_that_it_causes(path):
         call = job.call(rank, site, work * MS, (310 - work) * MS)
         job.received(job.sent(call, 1 - rank), 1 - rank)
     assert found(job, path) == [("load_imbalance", 1), ("late_sender", 1)]
-    assert "Probably a result of load imbalance" in words(path)
+    assert "deal with load imbalance between ranks, the likely cause" in words(path)
 
 
 def test_waiting_in_a_cut_trace_is_scaled_and_marked(path):
@@ -130,6 +130,12 @@ def test_descheduled_rank_comes_before_the_imbalance_that_it_causes(path):
     job = stepping([100, 199], topology=machine())
     job.thread(1, cpu_ns=110 * MS, runqueue_ns=90 * MS)
     assert found(job, path) == [("descheduled", 1), ("load_imbalance", 1)]
+
+
+def test_being_descheduled_while_waiting_anyway_costs_nothing(path):
+    job = stepping([100, 299])
+    job.thread(0, cpu_ns=110 * MS, runqueue_ns=190 * MS)
+    assert found(job, path) == [("load_imbalance", 1)]
 
 
 @pytest.mark.parametrize(
