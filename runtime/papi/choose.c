@@ -69,7 +69,7 @@ static void try_out(struct rs_event_choice *choice)
     struct rs_recipe recipe;
     int error = rs_event_recipe(choice->code, &recipe);
     if (!error) {
-        RS_SET_TEXT(choice->unit, recipe.terms[0]->unit);
+        RS_SET_TEXT(choice->unit, rs_recipe_unit(&recipe));
         choice->per_package = rs_components[recipe.terms[0]->component]->per_package;
         if (!rs_recipe_adds_up(&recipe)) {
             RS_SET_TEXT(choice->reason, "its formula is not a sum, so it cannot be added up over "
@@ -137,7 +137,7 @@ static void choose_list(struct chooser *chooser, const char *list)
         const struct rs_event_group *group = rs_event_groups;
         while (group->name && !rs_same_name(word, group->name))
             group++;
-        if (group->name)
+        if (group->name && !rs_user_event_named(word))
             choose_list(chooser, group->events);
         else
             choose_event(chooser, word);

@@ -11,10 +11,15 @@ static inline int term_value(const struct rs_eventset *set, int term, int64_t *v
     *value = latest->value - zero->value;
     if (rs_likely(running_ns == enabled_ns))
         return 0;
-    /* Otherwise the counters are pinned, and miss only the time on a core that lacks the event. */
-    if (set->options.multiplexed || rs_components[set->options.component]->per_package)
+    if (set->options.multiplexed) {
         *value = rs_estimate(*value, enabled_ns, running_ns);
-    return running_ns || set->options.multiplexed ? 0 : -ENOSPC;
+        return 0;
+    }
+    /* The API cannot mark an estimate, so it gives one only to a program that asked for those. */
+    if (rs_components[set->options.component]->per_package)
+        return -ESTALE;
+    /* A core's counters are pinned, and miss only the time on a core that lacks the event. */
+    return running_ns ? 0 : -ENOSPC;
 }
 
 __attribute__((noinline)) static int derived_value(const struct rs_eventset *set,
@@ -60,17 +65,23 @@ static inline int report(const struct rs_eventset *set, long long *values, bool 
 /* Makes the latest read count as `values`, or as zero. */
 static void rebase(struct rs_eventset *set, const long long *values)
 {
+    /* A timer that looked in the middle of this would see the whole count as new. */
+    bool timed = set->timed;
+    set->timed = false;
+    atomic_signal_fence(memory_order_seq_cst);
     for (int i = 0; i < set->count; i++) {
         struct rs_member *member = &set->members[i];
         int64_t offset = values ? values[i] : 0;
         int64_t value;
         /* The timer's next overflow stays as far off as it was. */
-        if (set->timed && !rs_eventset_value(set, member, &value))
+        if (timed && !rs_eventset_value(set, member, &value))
             member->sampling.seen += offset - value;
         member->offset = offset;
     }
     for (int t = 0; t < set->term_count; t++)
         set->zero[t] = set->latest[t];
+    atomic_signal_fence(memory_order_seq_cst);
+    set->timed = timed;
 }
 
 static inline int finish(int error)
@@ -87,7 +98,17 @@ static inline int refresh(int handle, bool arguments_valid, struct rs_eventset *
         rs_papi_fail(result);
         return result;
     }
-    return set->running ? finish(rs_counters_read(&set->counters, set->latest)) : PAPI_OK;
+    if (rs_likely(set->running))
+        return finish(rs_counters_read(&set->counters, set->latest));
+    return set->options.bound ? PAPI_OK : rs_papi_fail(PAPI_ENOCMP);
+}
+
+static int stop(struct rs_eventset *set)
+{
+    /* First, so that a last overflow does not set the counters going again. */
+    set->running = false;
+    rs_sampling_stop(set);
+    return rs_counters_stop(&set->counters, set->latest);
 }
 
 /* An eventset counts the thread that starts it, which need not be the one that filled it. */
@@ -104,11 +125,8 @@ static int start(struct rs_eventset *set)
     set->running = true;
     error = set->sampled ? rs_sampling_start(set) : 0;
     error = error ? error : rs_counters_start(&set->counters);
-    if (error) {
-        rs_sampling_stop(set);
-        rs_counters_stop(&set->counters, set->latest);
-        set->running = false;
-    }
+    if (error)
+        stop(set);
     return error;
 }
 
@@ -116,9 +134,9 @@ int PAPI_start(int eventset)
 {
     struct rs_eventset *set;
     int result = rs_eventset_get(eventset, true, &set);
-    if (result || !set->count)
-        return rs_papi_fail(result ? result : PAPI_EINVAL);
-    return finish(start(set));
+    if (!result && !set->count)
+        result = set->options.bound ? PAPI_EINVAL : PAPI_ENOCMP;
+    return result ? rs_papi_fail(result) : finish(start(set));
 }
 
 int PAPI_stop(int eventset, long long *values)
@@ -126,9 +144,7 @@ int PAPI_stop(int eventset, long long *values)
     struct rs_eventset *set = rs_eventset_at(eventset);
     if (!set || !set->running)
         return rs_papi_fail(set ? PAPI_ENOTRUN : PAPI_ENOEVST);
-    rs_sampling_stop(set);
-    int error = rs_counters_stop(&set->counters, set->latest);
-    set->running = false;
+    int error = stop(set);
     /* A forked child has no counts, but may well tidy up. */
     if (error == -ESTALE && !values)
         return PAPI_OK;

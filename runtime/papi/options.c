@@ -36,11 +36,9 @@ static int check_domain(int domain, int component)
 /* The same for a granularity. */
 static int check_granularity(int granularity, int component)
 {
-    if (granularity < PAPI_GRN_MIN || granularity > PAPI_GRN_MAX || granularity & (granularity - 1))
-        return PAPI_EINVAL;
     bool possible = granularity == PAPI_GRN_SYS ||
                     (granularity == PAPI_GRN_THR && !rs_components[component]->per_package);
-    return possible ? granularity : PAPI_ECMP;
+    return possible ? granularity : PAPI_EINVAL;
 }
 
 static int check_component(int component)
@@ -354,7 +352,7 @@ int PAPI_detach(int eventset)
 /* The kernel does the multiplexing, and needs no preparation. */
 int PAPI_multiplex_init(void)
 {
-    return rs_papi_result(check_component(RS_CPU));
+    return PAPI_OK;
 }
 
 int PAPI_set_multiplex(int eventset)

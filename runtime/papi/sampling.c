@@ -84,18 +84,37 @@ static void deliver(struct rs_eventset *set, int position, uint64_t thresholds, 
         sampling->handler(set->handle, address, (long long)(1ULL << position), context);
 }
 
+static const struct rs_counter *counter_of(int fd, struct rs_eventset **set)
+{
+    *set = rs_slots_get(&by_descriptor, fd);
+    for (int i = 0; *set && i < (*set)->counters.count; i++) {
+        if ((*set)->counters.all[i].fd == fd)
+            return &(*set)->counters.all[i];
+    }
+    return NULL;
+}
+
+/*
+ * The counter is held meanwhile. Otherwise a handler that does more than the threshold would raise
+ * signals faster than it takes them, until the kernel ended the program with SIGIO.
+ */
 static void on_overflow(int fd, void *context)
 {
-    struct rs_eventset *set = rs_slots_get(&by_descriptor, fd);
-    int term = -1;
-    for (int i = 0; set && i < set->counters.count; i++)
-        term = set->counters.all[i].fd == fd ? set->counters.all[i].term : term;
-    for (int i = 0; set && i < set->count; i++) {
-        if (set->members[i].sampling.threshold && set->members[i].terms[0] == term) {
+    struct rs_eventset *set;
+    const struct rs_counter *counter = counter_of(fd, &set);
+    if (!counter)
+        return;
+    rs_perf_enable(counter->group, false);
+    for (int i = 0; i < set->count; i++) {
+        if (set->members[i].sampling.threshold && set->members[i].terms[0] == counter->term) {
             deliver(set, i, 1, context);
-            return;
+            break;
         }
     }
+    /* The handler may have stopped the eventset, or given it other counters. */
+    counter = counter_of(fd, &set);
+    if (counter && set->running)
+        rs_perf_enable(counter->group, true);
 }
 
 static void on_timer(int handle, void *context)

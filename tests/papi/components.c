@@ -4,6 +4,7 @@
  */
 #include "tests/papi/fixture.h"
 
+#include <perfmon/pfmlib.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -179,9 +180,65 @@ TEST(memory_traffic_sums_the_controllers_of_one_package_once)
     assert_non_null(strstr(choices[0].reason, "no uncore PMU that counts it"));
 }
 
+TEST(an_uncore_event_may_name_a_cpu)
+{
+    const struct rs_native *native = NULL;
+    char name[96];
+    for (int package = 0; package < 2; package++) {
+        snprintf(name, sizeof name, "perf_event_uncore:::uncore_imc::cas_count_read:CPU=%d",
+                 cpu + package);
+        native = native_named(name);
+        assert_int_equal(native->source_count, 2);
+        for (int i = 0; i < 2; i++) {
+            assert_int_equal(native->sources[i].cpu, cpu + package);
+            assert_int_equal(native->sources[i].package, package);
+        }
+    }
+    snprintf(name, sizeof name, "uncore_imc::cas_count_read:cpu=%d", cpu + 1);
+    assert_string_equal(native->name, name);
+    assert_int_equal(PAPI_query_named_event("uncore_imc::cas_count_read:cpu=99999"), PAPI_EATTR);
+    assert_int_equal(PAPI_query_named_event("uncore_imc::cas_count_read:cpu="), PAPI_EATTR);
+}
+
+/* The cores' component asks libpfm4 about this name too, and finds fault with the CPU. */
+TEST(libpfm_s_uncore_events_take_a_cpu_among_their_attributes)
+{
+#ifndef __x86_64__
+    skip();
+#endif
+    pfm_terminate();
+    unsetenv("LIBPFM_FORCE_PMU");
+    setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
+    char name[64];
+    snprintf(name, sizeof name, "skx_unc_imc0::UNC_M_CAS_COUNT:cpu=%d:RD", cpu + 1);
+    const struct rs_native *native = native_named(name);
+    assert_int_equal(native->source_count, 1);
+    assert_int_equal(native->sources[0].cpu, cpu + 1);
+    assert_int_equal(native->sources[0].config[0], 0x0304);
+}
+
+TEST(a_zone_goes_by_upstream_s_name_from_any_package)
+{
+    OK(PAPI_query_named_event("powercap:::ENERGY_UJ:ZONE0"));
+    assert_int_equal(PAPI_query_named_event("powercap:::ENERGY_UJ:ZONE7"), PAPI_ENOEVNT);
+    int set = counting("powercap:::ENERGY_UJ:ZONE0");
+    OK(PAPI_add_named_event(set, "powercap:::energy_uj:zone1_subzone1"));
+    put(ZONE ":0", "energy_uj", "0");
+    put(ZONE ":1:1", "energy_uj", "0");
+    OK(PAPI_start(set));
+    put(ZONE ":0", "energy_uj", "40");
+    put(ZONE ":1:1", "energy_uj", "2");
+    long long values[2];
+    OK(PAPI_stop(set, values));
+    assert_int_equal(values[0], 40);
+    assert_int_equal(values[1], 2);
+}
+
 TEST(energy_is_one_package_s_and_survives_wrapping)
 {
     put(ZONE ":1", "energy_uj", "262143328000");
+    put(ZONE ":1:1", "energy_uj", "1000");
+    put(ZONE ":0", "energy_uj", "1000");
     int set = monitor("energy", cpu);
     int other = monitor("package_energy", cpu + 1);
     assert_int_equal(monitor("dram_energy", cpu + 1), -ENODEV);
@@ -208,6 +265,11 @@ TEST(a_gap_in_which_energy_may_have_wrapped_unseen_is_not_counted)
     assert_int_equal(rs_monitor_read(set, &reading), 0);
     assert_true(reading.enabled_ns > 0);
     assert_int_equal(reading.running_ns, 0);
+
+    set = counting("core_energy");
+    OK(PAPI_start(set));
+    usleep(1000);
+    assert_int_equal(PAPI_stop(set, &(long long){0}), PAPI_ECLOST);
 }
 
 TEST(the_api_counts_all_packages_unless_attached_to_a_cpu)
@@ -247,10 +309,13 @@ int main(void)
         FRESH(sysfs_events_are_encoded_by_their_formats),
         FRESH(unit_masks_are_enumerated_under_their_event),
         FRESH(memory_traffic_sums_the_controllers_of_one_package_once),
+        FRESH(an_uncore_event_may_name_a_cpu),
+        FRESH(a_zone_goes_by_upstream_s_name_from_any_package),
         FRESH(energy_is_one_package_s_and_survives_wrapping),
         FRESH(a_gap_in_which_energy_may_have_wrapped_unseen_is_not_counted),
         FRESH(the_api_counts_all_packages_unless_attached_to_a_cpu),
         FRESH(an_ordinary_user_is_told_whom_to_ask_for_energy),
+        FRESH(libpfm_s_uncore_events_take_a_cpu_among_their_attributes),
     };
     return mount_fixture() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
 }

@@ -54,6 +54,7 @@ TEST(every_spelling_gives_the_canonical_name)
         {"page-faults", "perf::PAGE-FAULTS"},
         {"PERF::page_faults", "perf::PAGE-FAULTS"},
         {"perf::PERF_COUNT_SW_PAGE_FAULTS", "perf::PAGE-FAULTS"},
+        {"perf_event:::perf::PAGE-FAULTS", "perf::PAGE-FAULTS"},
         {"faults", "perf::PAGE-FAULTS"},
         {"cpu-cycles", "perf::CYCLES"},
         {"l1_dcache_loads", "perf::L1-DCACHE-LOADS"},
@@ -75,11 +76,19 @@ TEST(bad_names_and_codes_are_refused)
     static char long_name[5000];
     memset(long_name, 'x', sizeof long_name - 1);
     int code;
-    const char *unknown[] = {"", "perf::", "::", "/", "PAPI_NOTHING", "cs,faults", long_name};
+    const char *unknown[] = {"",
+                             "perf::",
+                             "::",
+                             "/",
+                             "PAPI_NOTHING",
+                             "cs,faults",
+                             "powercap:::cs",
+                             "perf_event:::",
+                             long_name};
     for (size_t i = 0; i < RS_COUNT(unknown); i++)
         assert_int_equal(PAPI_event_name_to_code(unknown[i], &code), PAPI_ENOEVNT);
-    const char *malformed[] = {"task-clock:nonsense", "mem:", "mem:0x10:z", "mem:0x10/64",
-                               "mem:0x10z"};
+    const char *malformed[] = {
+        "task-clock:nonsense", "task-clock:mg=1", "mem:", "mem:0x10:z", "mem:0x10/64", "mem:0x10z"};
     for (size_t i = 0; i < RS_COUNT(malformed); i++)
         assert_int_equal(PAPI_query_named_event(malformed[i]), PAPI_EATTR);
 

@@ -143,6 +143,9 @@ TEST(the_first_event_binds_the_component_until_cleanup)
     int set = empty_eventset();
     assert_int_equal(PAPI_get_eventset_component(set), PAPI_ENOCMP);
     assert_int_equal(PAPI_assign_eventset_component(set, 99), PAPI_ENOCMP);
+    assert_int_equal(PAPI_start(set), PAPI_ENOCMP);
+    assert_int_equal(PAPI_read(set, &(long long){0}), PAPI_ENOCMP);
+    assert_int_equal(PAPI_reset(set), PAPI_ENOCMP);
     OK(PAPI_add_named_event(set, "task-clock"));
     assert_int_equal(PAPI_get_eventset_component(set), 0);
     assert_int_equal(PAPI_assign_eventset_component(set, 1), PAPI_EINVAL);
@@ -151,6 +154,7 @@ TEST(the_first_event_binds_the_component_until_cleanup)
     OK(PAPI_cleanup_eventset(set));
     OK(PAPI_assign_eventset_component(set, 1));
     assert_int_equal(PAPI_get_eventset_component(set), 1);
+    assert_int_equal(PAPI_start(set), PAPI_EINVAL);
     OK(PAPI_destroy_eventset(&set));
     assert_int_equal(set, PAPI_NULL);
 }
@@ -225,7 +229,6 @@ TEST(bad_arguments_are_refused)
         PAPI_create_eventset(NULL),
         PAPI_create_eventset(&set),
         PAPI_destroy_eventset(NULL),
-        PAPI_start(empty_eventset()),
         PAPI_read(set, NULL),
         PAPI_read_ts(set, &value, NULL),
         PAPI_accum(set, NULL),

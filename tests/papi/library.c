@@ -25,7 +25,6 @@ TEST(calls_before_initialisation_say_so)
         PAPI_get_event_info(PAPI_TOT_INS, &info),
         PAPI_query_event(PAPI_TOT_INS),
         PAPI_enum_event(&number, 0),
-        PAPI_multiplex_init(),
         PAPI_register_thread(),
         PAPI_unregister_thread(),
         PAPI_list_threads(NULL, &number),

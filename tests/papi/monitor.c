@@ -151,6 +151,24 @@ TEST(sums_are_monitored_and_ratios_are_refused)
     assert_int_equal(reading.running_ns, reading.enabled_ns);
 }
 
+TEST(a_user_s_event_has_a_unit_only_if_its_formula_keeps_it)
+{
+    OK(define_events("EVENT,BOTH,DERIVED_ADD,task-clock,cpu-clock\n"
+                     "EVENT,MICROS,DERIVED_INFIX,N0/1000,task-clock\n"
+                     "EVENT,MIXED,DERIVED_ADD,task-clock,faults\n"));
+    assert_int_equal(rs_monitor_choose("both micros mixed", choices), 3);
+    assert_string_equal(choices[0].unit, "ns");
+    assert_string_equal(choices[1].unit, "count");
+    assert_string_equal(choices[2].unit, "count");
+}
+
+TEST(a_user_s_event_comes_before_a_group_of_its_name)
+{
+    derive("FLOPS", "2*N0");
+    assert_int_equal(rs_monitor_choose("FLOPS", choices), 1);
+    assert_string_equal(choices[0].name, "FLOPS");
+}
+
 static sem_t ready, go;
 static pid_t worker_tid;
 
@@ -241,6 +259,8 @@ int main(void)
         FRESH(a_list_past_the_limits_says_so),
         FRESH(random_lists_give_distinct_choices_that_count_or_have_a_reason),
         FRESH(sums_are_monitored_and_ratios_are_refused),
+        FRESH(a_user_s_event_has_a_unit_only_if_its_formula_keeps_it),
+        FRESH(a_user_s_event_comes_before_a_group_of_its_name),
         FRESH(another_thread_is_counted_and_read_after_its_end),
         FRESH(descriptors_do_not_survive_exec_and_a_child_cannot_stop_the_parent),
         FRESH(a_small_stack_is_enough),

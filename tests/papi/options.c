@@ -211,13 +211,13 @@ TEST(a_cpu_is_counted_whatever_runs_on_it)
 TEST(only_threads_and_cpus_are_granularities)
 {
     int set = counting("task-clock");
-    assert_int_equal(set_granularity(set, PAPI_GRN_PROC), PAPI_ECMP);
+    assert_int_equal(set_granularity(set, PAPI_GRN_PROC), PAPI_EINVAL);
     assert_int_equal(set_granularity(set, 3), PAPI_EINVAL);
     PAPI_option_t option = {.granularity.eventset = set};
     OK(PAPI_get_opt(PAPI_GRANUL, &option));
     assert_int_equal(option.granularity.granularity, PAPI_GRN_THR);
 
-    assert_int_equal(PAPI_set_granularity(PAPI_GRN_PROCG), PAPI_ECMP);
+    assert_int_equal(PAPI_set_granularity(PAPI_GRN_PROCG), PAPI_EINVAL);
     assert_int_equal(PAPI_set_cmp_granularity(PAPI_GRN_THR, 99), PAPI_ENOCMP);
     assert_int_equal(PAPI_set_cmp_domain(PAPI_DOM_USER, -1), PAPI_ENOCMP);
     assert_int_equal(PAPI_set_domain(0x100), PAPI_EINVAL);

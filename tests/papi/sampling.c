@@ -78,6 +78,40 @@ TEST(page_faults_overflow)
     assert_int_equal(overflows[0], 8);
 }
 
+static void do_more_than_the_threshold(int set, void *address, long long vector, void *context)
+{
+    note(set, address, vector, context);
+    store(0, overflows[0] < 1000 ? 25 : 0);
+}
+
+TEST(a_handler_s_own_events_are_not_counted)
+{
+    int set = watching(1);
+    OK(PAPI_overflow(set, stores_to(0), 10, 0, do_more_than_the_threshold));
+    run(set, 105, 0);
+    long long value;
+    OK(PAPI_read(set, &value));
+    assert_int_equal(overflows[0], 10);
+    assert_int_equal(value, 105);
+}
+
+static void stop_counting(int set, void *address, long long vector, void *context)
+{
+    note(set, address, vector, context);
+    PAPI_stop(set, NULL);
+}
+
+TEST(a_handler_may_stop_its_eventset)
+{
+    int set = watching(1);
+    OK(PAPI_overflow(set, stores_to(0), 10, 0, stop_counting));
+    overflows[0] = 0;
+    OK(PAPI_start(set));
+    store(0, 100);
+    assert_int_equal(overflows[0], 1);
+    assert_int_equal(PAPI_stop(set, NULL), PAPI_ENOTRUN);
+}
+
 TEST(a_timer_serves_derived_events_across_a_reset)
 {
     int set = empty_eventset();
@@ -212,6 +246,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FRESH(each_threshold_overflows_once_from_each_start),
         FRESH(page_faults_overflow),
+        FRESH(a_handler_s_own_events_are_not_counted),
+        FRESH(a_handler_may_stop_its_eventset),
         FRESH(a_timer_serves_derived_events_across_a_reset),
         FRESH(bad_overflows_are_refused),
         FRESH(the_signal_is_taken_only_from_first_use_to_shutdown),

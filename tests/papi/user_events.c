@@ -92,6 +92,20 @@ TEST(a_redefined_preset_is_available_and_others_follow_from_it)
     assert_int_equal(measure(PAPI_TLB_TL), 17);
 }
 
+TEST(a_preset_that_no_plain_eventset_takes_is_not_available)
+{
+    /* More breakpoints than any CPU has, each of which counts alone. */
+    OK(define_events("PRESET,PAPI_FP_OPS,DERIVED_ADD,mem:8,mem:16,mem:24,mem:32,mem:40,mem:48,"
+                     "mem:56,mem:64,mem:72,mem:80,mem:88,mem:96"));
+    static PAPI_event_info_t described;
+    assert_int_equal(PAPI_add_event(empty_eventset(), PAPI_FP_OPS), PAPI_ECNFLCT);
+    assert_int_equal(PAPI_query_event(PAPI_FP_OPS), PAPI_ECNFLCT);
+    OK(PAPI_get_event_info(PAPI_FP_OPS, &described));
+    assert_int_equal(described.count, 0);
+    for (int code = PAPI_PRESET_MASK; !PAPI_enum_event(&code, PAPI_PRESET_ENUM_AVAIL);)
+        assert_int_not_equal(code, PAPI_FP_OPS);
+}
+
 TEST(a_file_means_the_same_however_it_was_saved)
 {
     static const char *const files[] = {
@@ -129,6 +143,7 @@ TEST(a_bad_line_is_named_and_the_rest_is_used)
         {"EVENT\tX\tNOT_DERIVED\tcs", "commas between"},
         {"EVENT,X,NOT_DERIVED,\x1b[2J", "no event \"?[2J\""},
         {"EVENT,X,DERIVED_MUL,cs,cs", "DERIVED_MUL"},
+        {"EVENT,X,NOT_DERIVED,faults,faults", "one base event"},
         {"EVENT,X,NOT_DERIVED,nothing", "no event \"nothing\""},
         {"EVENT,X,NOT_DERIVED,cs,NOTE,\"open", "quoted"},
         {"EVENT,X,DERIVED_INFIX,N0+,cs", "malformed"},
@@ -204,6 +219,7 @@ int main(void)
         FRESH(each_type_of_event_builds_on_earlier_ones),
         FRESH(events_share_their_counters),
         FRESH(a_redefined_preset_is_available_and_others_follow_from_it),
+        FRESH(a_preset_that_no_plain_eventset_takes_is_not_available),
         FRESH(a_file_means_the_same_however_it_was_saved),
         FRESH(events_for_another_cpu_are_left_out),
         FRESH(a_bad_line_is_named_and_the_rest_is_used),

@@ -293,7 +293,7 @@ static void describe(PAPI_component_info_t *info)
     info->num_cntrs = count_counters();
     info->num_mpx_cntrs = 384; /* there is no limit, but programs size their arrays by this */
     for (int i = 0; i < RS_PRESET_COUNT; i++)
-        info->num_preset_events += !rs_event_try(i | PAPI_PRESET_MASK);
+        info->num_preset_events += !rs_event_try_exact(i | PAPI_PRESET_MASK);
     info->available_domains = PAPI_DOM_USER;
     if (!try_event("perf::TASK-CLOCK", 1, PAPI_DOM_ALL))
         info->available_domains |= PAPI_DOM_KERNEL | PAPI_DOM_SUPERVISOR;

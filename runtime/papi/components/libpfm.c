@@ -94,6 +94,9 @@ int rs_libpfm_encode(const char *typed, bool uncore, struct rs_native *native,
     if (!describe_event(index, &event) || !describe_pmu(event.pmu, &pmu) ||
         uncore != (pmu.type == PFM_PMU_TYPE_UNCORE))
         return -ENOENT;
+    /* ":mg" asks for the events of guests alone, and a source would count the host's. */
+    if (attr.exclude_host)
+        return -EDOM;
 
     *source = rs_perf_source(attr.type, attr.config);
     source->config[1] = attr.config1;

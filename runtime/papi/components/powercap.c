@@ -105,13 +105,37 @@ static int add_zone(struct rs_native *native, const struct energy *energy, const
     return rs_native_add_source(native, &source);
 }
 
+/* PAPI's programs name one zone, by the kernel's numbers: ENERGY_UJ:ZONE0 or :ZONE0_SUBZONE1. */
+static int resolve_zone(const char *typed, struct rs_native *native)
+{
+    glob_t zones;
+    rs_find_paths(&zones, ZONES "*");
+    int error = -ENOENT;
+    for (size_t i = 0; error == -ENOENT && i < zones.gl_pathc; i++) {
+        const char *numbers = zones.gl_pathv[i] + strlen(ZONES);
+        const char *colon = strchrnul(numbers, ':');
+        char name[PAPI_MIN_STR_LEN];
+        snprintf(name, sizeof name, "ENERGY_UJ:ZONE%.*s%s%s", (int)(colon - numbers), numbers,
+                 *colon ? "_SUBZONE" : "", colon + !!*colon);
+        if (!rs_same_name(typed, name))
+            continue;
+        native->unit = "uJ";
+        native->description = strdup("Energy of one zone");
+        error = rs_native_set_name(native, "powercap:::%s", name);
+        for (size_t e = 0; !error && e < RS_COUNT(energies); e++)
+            error = add_zone(native, &energies[e], zones.gl_pathv[i]);
+    }
+    globfree(&zones);
+    return error;
+}
+
 static int resolve(const char *typed, struct rs_native *native)
 {
     const struct energy *energy = energies;
-    while (!rs_same_name(rs_without_prefix(typed, "powercap"),
-                         rs_without_prefix(energy->name, "powercap"))) {
+    typed = rs_without_prefix(typed, "powercap");
+    while (!rs_same_name(typed, rs_without_prefix(energy->name, "powercap"))) {
         if (++energy == energies + RS_COUNT(energies))
-            return -ENOENT;
+            return resolve_zone(typed, native);
     }
     native->unit = "uJ";
     native->description = strdup(energy->description);

@@ -8,7 +8,7 @@
 #include "runtime/papi/counters/counters.h"
 #include "runtime/papi/events/events.h"
 
-enum { READS, WRITES, DIRECTIONS, BYTES_PER_ACCESS = 64 };
+enum { READS, WRITES, DIRECTIONS, BYTES_PER_ACCESS = 64, EVERY_COPY = -1 };
 
 static const struct {
     const char *name;
@@ -26,9 +26,12 @@ static const struct rs_pmu_event controllers[][DIRECTIONS] = {
     {{"amd_umc", "event=0x0a:rdwrmask=1"}, {"amd_umc", "event=0x0a:rdwrmask=2"}},
 };
 
-/* The PMU's cpumask, such as "0,28" or "0-3", has one CPU for each copy of the hardware. */
-static int add_on_each_cpu(struct rs_native *native, const struct rs_pmu *pmu,
-                           struct rs_source source)
+/*
+ * The PMU's cpumask, such as "0,28" or "0-3", has one CPU for each copy of the hardware. Given a
+ * `chosen` CPU, only the copy that serves it is added, which the kernel finds from any of its CPUs.
+ */
+static int add_copies(struct rs_native *native, const struct rs_pmu *pmu, struct rs_source source,
+                      int chosen)
 {
     char mask[512];
     int error = rs_read_text(mask, sizeof mask, RS_PMU_DIRECTORY "/%s/cpumask", pmu->name);
@@ -39,7 +42,12 @@ static int add_on_each_cpu(struct rs_native *native, const struct rs_pmu *pmu,
         long last = *range == '-' ? strtol(range + 1, NULL, 10) : source.cpu;
         for (; !error && source.cpu <= last; source.cpu++) {
             source.package = rs_package_of(source.cpu);
-            error = rs_native_add_source(native, &source);
+            if (chosen == EVERY_COPY) {
+                error = rs_native_add_source(native, &source);
+            } else if (source.package == rs_package_of(chosen)) {
+                source.cpu = chosen;
+                return rs_native_add_source(native, &source);
+            }
         }
     }
     return error;
@@ -55,7 +63,7 @@ static bool is_instance(const struct rs_pmu *pmu, const char *name)
     return !*rest || (*rest == '_' && !rest[1 + strspn(rest + 1, "0123456789")]);
 }
 
-static int add_instances(struct rs_native *native, struct rs_pmu_event *event)
+static int add_instances(struct rs_native *native, struct rs_pmu_event *event, int cpu)
 {
     int error = -ENOENT;
     for (const struct rs_pmu *pmu = rs_pmus(); *pmu->name; pmu++) {
@@ -63,18 +71,18 @@ static int add_instances(struct rs_native *native, struct rs_pmu_event *event)
         if (!is_instance(pmu, event->pmu))
             continue;
         error = rs_pmu_encode(pmu, event, &source, &native->unit);
-        error = error ? error : add_on_each_cpu(native, pmu, source);
+        error = error ? error : add_copies(native, pmu, source, cpu);
         if (error)
             break;
     }
     return error;
 }
 
-static int resolve_traffic(int direction, struct rs_native *native)
+static int resolve_traffic(int direction, int cpu, struct rs_native *native)
 {
     for (size_t i = 0; !native->source_count && i < RS_COUNT(controllers); i++) {
         struct rs_pmu_event event = controllers[i][direction];
-        if (add_instances(native, &event))
+        if (add_instances(native, &event, cpu))
             native->source_count = 0; /* some of the controllers would be a wrong total */
     }
     for (size_t i = 0; i < native->source_count; i++)
@@ -84,17 +92,17 @@ static int resolve_traffic(int direction, struct rs_native *native)
     return rs_native_set_name(native, "%s", traffic[direction].name);
 }
 
-static int resolve(const char *typed, struct rs_native *native)
+static int resolve_on(const char *typed, int cpu, struct rs_native *native)
 {
     for (int direction = 0; direction < DIRECTIONS; direction++) {
         if (rs_same_name(rs_without_prefix(typed, "uncore"),
                          rs_without_prefix(traffic[direction].name, "uncore")))
-            return resolve_traffic(direction, native);
+            return resolve_traffic(direction, cpu, native);
     }
 
     struct rs_pmu_event event;
     int error = rs_pmu_event_parse(typed, &event);
-    error = error ? error : add_instances(native, &event);
+    error = error ? error : add_instances(native, &event, cpu);
     if (error != -ENOENT)
         return error ? error : rs_native_set_name(native, "%s::%s", event.pmu, event.event);
 
@@ -103,9 +111,29 @@ static int resolve(const char *typed, struct rs_native *native)
     error = rs_libpfm_encode(typed, true, native, &source);
     for (const struct rs_pmu *pmu = rs_pmus(); !error && *pmu->name; pmu++) {
         if (pmu->kind == RS_PMU_PACKAGE && pmu->type == source.type)
-            return add_on_each_cpu(native, pmu, source);
+            return add_copies(native, pmu, source, cpu);
     }
     return error;
+}
+
+/* PAPI's programs pick a package by the attribute ":cpu=N", which may stand among others. */
+static int resolve(const char *typed, struct rs_native *native)
+{
+    const char *attribute = strcasestr(typed, ":cpu=");
+    if (!attribute)
+        return resolve_on(typed, EVERY_COPY, native);
+
+    const char *digits = attribute + strlen(":cpu=");
+    char *rest;
+    long cpu = strtol(digits, &rest, 10);
+    if (rest == digits || (*rest && *rest != ':') || cpu > INT_MAX || cpu < 0 ||
+        rs_package_of(cpu) < 0)
+        return -EDOM;
+    char name[sizeof native->name];
+    snprintf(name, sizeof name, "%.*s%s", (int)(attribute - typed), typed, rest);
+    int error = resolve_on(name, cpu, native);
+    RS_SET_TEXT(name, native->name);
+    return error ? error : rs_native_set_name(native, "%s:cpu=%ld", name, cpu);
 }
 
 /* Counting a whole CPU takes the same permission, whatever the event. */

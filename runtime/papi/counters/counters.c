@@ -207,8 +207,12 @@ static void work(void)
 int rs_counters_try(const struct rs_term *terms, int count, int domain, struct rs_reading *first)
 {
     struct rs_scope scope = {.tid = rs_papi_tid(), .cpu = -1, .domain = domain};
-    if (rs_components[terms->native->component]->per_package)
+    if (rs_components[terms->native->component]->per_package) {
         scope = (struct rs_scope){.cpu = sched_getcpu()};
+        /* The event may name another package. */
+        for (int t = 0; t < count; t++)
+            scope.cpu = rs_counters_needed(terms[t].native, scope.cpu) ? scope.cpu : -1;
+    }
     /* Pinned, or the trial could be over before the events have had their turn. */
     scope.pinned = true;
 

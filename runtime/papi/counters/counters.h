@@ -60,6 +60,9 @@ struct rs_driver {
 
 extern const struct rs_driver rs_perf_driver;
 
+/* Holds or releases a group of that driver, which keeps its distance to the next overflow. */
+int rs_perf_enable(const struct rs_group *group, bool enable);
+
 /* Zeroed is closed. */
 struct rs_counters {
     struct rs_counter *all; /* in the order of their terms */

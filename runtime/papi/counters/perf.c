@@ -72,7 +72,14 @@ static int read_group(struct rs_group *group)
     return read_from_kernel(group);
 }
 
-/* The members follow their leader. Nothing is reset: eventsets subtract, which needs no call. */
+/* The members follow their leader. */
+int rs_perf_enable(const struct rs_group *group, bool enable)
+{
+    unsigned long request = enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+    return ioctl(group->members[0]->fd, request, 0) ? -errno : 0;
+}
+
+/* Nothing is reset: eventsets subtract, which needs no call. */
 static int start_group(struct rs_group *group)
 {
     /* The first overflow comes a whole period after each start. */
@@ -81,7 +88,7 @@ static int start_group(struct rs_group *group)
         if (counter->period && ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &counter->period))
             return -errno;
     }
-    return ioctl(group->members[0]->fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
+    return rs_perf_enable(group, true);
 }
 
 static int stop_group(struct rs_group *group)
@@ -89,9 +96,8 @@ static int stop_group(struct rs_group *group)
     /* Disabling would hide from the read that a pinned group has lost the hardware. */
     bool on_core = group->members[0]->source->on_core;
     int error = on_core ? read_group(group) : 0;
-    if (ioctl(group->members[0]->fd, PERF_EVENT_IOC_DISABLE, 0))
-        return -errno;
-    return error ? error : read_from_kernel(group);
+    int refusal = rs_perf_enable(group, false);
+    return refusal ? refusal : error ? error : read_from_kernel(group);
 }
 
 static void map_pages(struct rs_group *group, pid_t tid)

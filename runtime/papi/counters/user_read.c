@@ -9,6 +9,10 @@
 
 static bool read_register(uint32_t index, uint64_t *value)
 {
+    /* Intel's top-down events share a register of fractions, which the kernel turns into counts. */
+    enum { TOPDOWN_METRICS = 1 << 29 };
+    if (index & TOPDOWN_METRICS)
+        return false;
     *value = __rdpmc(index);
     return true;
 }

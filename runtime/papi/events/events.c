@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "runtime/papi/counters/counters.h"
+
 int rs_event_find(const char *typed, int *code)
 {
     for (int i = 0; i < RS_PRESET_COUNT; i++) {
@@ -62,6 +64,20 @@ int rs_event_try(int code)
     int error = rs_event_recipe(code, &recipe);
     bool tried = IS_PRESET(code) && !rs_user_event_at(code);
     return error || tried ? error : rs_recipe_try(&recipe, false);
+}
+
+int rs_event_try_exact(int code)
+{
+    struct rs_recipe recipe;
+    int error = rs_event_try(code);
+    error = error ? error : rs_event_recipe(code, &recipe);
+    if (error || recipe.term_count == 1)
+        return error;
+    struct rs_term terms[RS_MAX_TERMS] = {0};
+    for (int t = 0; t < recipe.term_count; t++)
+        terms[t].native = recipe.terms[t];
+    struct rs_reading reading;
+    return rs_counters_try(terms, recipe.term_count, PAPI_DOM_USER, &reading);
 }
 
 void rs_event_explain(int code, int error, char *text, size_t size)

@@ -22,6 +22,9 @@ int rs_event_recipe(int code, struct rs_recipe *recipe);
 /* Counts the event for a moment. -ENODATA if hardware takes it and counts nothing. */
 int rs_event_try(int code);
 
+/* The same, but -ENOSPC if an eventset would have to be multiplexed to take the event. */
+int rs_event_try_exact(int code);
+
 /* The cause and the remedy of an error of rs_event_try. */
 void rs_event_explain(int code, int error, char *text, size_t size);
 

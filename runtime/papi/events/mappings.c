@@ -56,9 +56,15 @@ static const struct rs_mapping intel[] = {
 };
 
 static const struct rs_mapping skylake[] = {
-    {PAPI_BR_NTK, "BR_INST_RETIRED:NOT_TAKEN"}, {PAPI_BR_TKN, "PAPI_BR_CN - PAPI_BR_NTK"},
-    {PAPI_RES_STL, "RESOURCE_STALLS:ANY"},      {PAPI_HW_INT, "HW_INTERRUPTS:RECEIVED"},
-    {PAPI_PRF_DM, "L2_RQSTS:PF_MISS"},          {0},
+    /* One counter, as a hyperthread has only four. libpfm4 does not combine later CPUs' masks. */
+    {PAPI_VEC_INS, FP "128B_PACKED_SINGLE:256B_PACKED_SINGLE:512B_PACKED_SINGLE:"
+                      "128B_PACKED_DOUBLE:256B_PACKED_DOUBLE:512B_PACKED_DOUBLE"},
+    {PAPI_BR_NTK, "BR_INST_RETIRED:NOT_TAKEN"},
+    {PAPI_BR_TKN, "PAPI_BR_CN - PAPI_BR_NTK"},
+    {PAPI_RES_STL, "RESOURCE_STALLS:ANY"},
+    {PAPI_HW_INT, "HW_INTERRUPTS:RECEIVED"},
+    {PAPI_PRF_DM, "L2_RQSTS:PF_MISS"},
+    {0},
 };
 
 static const struct rs_mapping skylake_and_ice_lake[] = {
@@ -87,6 +93,8 @@ static const struct rs_mapping from_sapphire_rapids[] = {
 
 static const struct rs_mapping zen[] = {
     {PAPI_L1_DCA, "LS_DISPATCH:LD_DISPATCH:STORE_DISPATCH:LD_ST_DISPATCH"},
+    {PAPI_L1_DCR, "PAPI_LD_INS"},
+    {PAPI_L1_DCW, "PAPI_SR_INS"},
     {PAPI_L1_DCM, "REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S:CHANGE_TO_X"},
     {PAPI_L1_ICM, "REQUESTS_TO_L2_GROUP1:CACHEABLE_IC_READ"},
     {PAPI_L2_DCA, "PAPI_L1_DCM"},
@@ -106,8 +114,15 @@ static const struct rs_mapping zen[] = {
     {PAPI_BR_CN, "RETIRED_CONDITIONAL_BRANCH_INSTRUCTIONS"},
     {PAPI_BR_NTK, "PAPI_BR_INS - RETIRED_TAKEN_BRANCH_INSTRUCTIONS"},
     {PAPI_BR_TKN, "PAPI_BR_CN - PAPI_BR_NTK"},
+    {PAPI_BR_PRC, "PAPI_BR_CN - PAPI_BR_MSP + RETIRED_INDIRECT_BRANCH_INSTRUCTIONS_MISPREDICTED + "
+                  "RETIRED_NEAR_RETURNS_MISPREDICTED"},
     {PAPI_HW_INT, "INTERRUPT_TAKEN"},
     {PAPI_FP_OPS, "RETIRED_SSE_AVX_FLOPS:ANY"},
+    {0},
+};
+
+static const struct rs_mapping from_zen_3[] = {
+    {PAPI_TLB_IM, "L1_ITLB_MISS_L2_ITLB_MISS:IF4K:IF2M:IF1G:COALESCED4K"},
     {0},
 };
 
@@ -211,6 +226,14 @@ static const struct rs_mapping arm_common[] = {
     {PAPI_TOT_IIS, "inst_spec"}, {0},
 };
 
+/* Where the kernel has no event for stores, the one that it names for loads counts both. */
+static const struct rs_mapping generic_with_stores[] = {
+    {PAPI_L1_DCA, "perf::L1-DCACHE-LOADS + perf::L1-DCACHE-STORES"},
+    {PAPI_L1_DCW, "perf::L1-DCACHE-STORES"},
+    {PAPI_TLB_DM, "perf::DTLB-LOAD-MISSES + perf::DTLB-STORE-MISSES"},
+    {0},
+};
+
 static const struct rs_mapping generic[] = {
     {PAPI_TOT_INS, "perf::INSTRUCTIONS"},
     {PAPI_TOT_CYC, "perf::CYCLES"},
@@ -219,8 +242,7 @@ static const struct rs_mapping generic[] = {
     {PAPI_BR_MSP, "perf::BRANCH-MISSES"},
     {PAPI_STL_ICY, "perf::STALLED-CYCLES-FRONTEND"},
     {PAPI_RES_STL, "perf::STALLED-CYCLES-BACKEND"},
-    {PAPI_L1_DCR, "perf::L1-DCACHE-LOADS"},
-    {PAPI_L1_DCW, "perf::L1-DCACHE-STORES"},
+    {PAPI_L1_DCA, "perf::L1-DCACHE-LOADS"},
     {PAPI_L1_DCM, "perf::L1-DCACHE-LOAD-MISSES"},
     {PAPI_L1_ICA, "perf::L1-ICACHE-LOADS"},
     {PAPI_L1_ICM, "perf::L1-ICACHE-LOAD-MISSES"},
@@ -231,7 +253,7 @@ static const struct rs_mapping generic[] = {
 
 /* What follows from other presets. No chain of these may lead back to where it began. */
 static const struct rs_mapping identities[] = {
-    {PAPI_L1_DCA, "PAPI_L1_DCR + PAPI_L1_DCW"},
+    {PAPI_L1_DCR, "PAPI_L1_DCA - PAPI_L1_DCW"},
     {PAPI_L1_DCH, "PAPI_L1_DCA - PAPI_L1_DCM"},
     {PAPI_L1_ICH, "PAPI_L1_ICA - PAPI_L1_ICM"},
     {PAPI_L1_ICR, "PAPI_L1_ICA"},
@@ -250,7 +272,6 @@ static const struct rs_mapping identities[] = {
     {PAPI_TLB_TL, "PAPI_TLB_DM + PAPI_TLB_IM"},
     {PAPI_LST_INS, "PAPI_LD_INS + PAPI_SR_INS"},
     {PAPI_BR_UCN, "PAPI_BR_INS - PAPI_BR_CN"},
-    {PAPI_BR_PRC, "PAPI_BR_INS - PAPI_BR_MSP"},
     {PAPI_MEM_SCY, "PAPI_MEM_RCY + PAPI_MEM_WCY"},
     {PAPI_CSR_TOT, "PAPI_CSR_SUC + PAPI_CSR_FAL"},
     {PAPI_VEC_INS, "PAPI_VEC_SP + PAPI_VEC_DP"},
@@ -266,6 +287,7 @@ const struct rs_mapping_table rs_mapping_tables[] = {
     {"icl icx spr gnr", from_ice_lake},
     {"spr gnr", from_sapphire_rapids},
     {"skl skx clx icl icx spr gnr", intel},
+    {"amd64_fam19h_zen3 amd64_fam19h_zen4 amd64_fam1ah_zen5", from_zen_3},
     {"amd64_fam17h_zen2 amd64_fam19h_zen3 amd64_fam19h_zen4 amd64_fam1ah_zen5", zen},
     {"arm_ac57 arm_ac72", cortex_a57},
     {"arm_a64fx", a64fx},
@@ -275,6 +297,7 @@ const struct rs_mapping_table rs_mapping_tables[] = {
     {NEOVERSE, neoverse},
     {NEOVERSE " arm_a64fx", neoverse_and_a64fx},
     {NULL, arm_common},
+    {NULL, generic_with_stores},
     {NULL, generic},
     {NULL, identities},
     {0},

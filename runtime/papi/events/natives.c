@@ -73,15 +73,30 @@ static int resolve(const char *typed, int component, struct rs_native **found)
     return error || native ? error : -ENOMEM;
 }
 
+/* A name may begin with its component's and ":::". NULL if that is another's. */
+static const char *name_within(const char *typed, const struct rs_component *component)
+{
+    const char *colons = strstr(typed, ":::");
+    size_t length = strlen(component->name);
+    if (!colons)
+        return typed;
+    return colons == typed + length && !strncasecmp(typed, component->name, length) && colons[3]
+               ? colons + 3
+               : NULL;
+}
+
 int rs_native_find(const char *typed, const struct rs_native **native)
 {
     struct rs_native *found = record_named(typed);
     int error = found && found->resolved ? 0 : -ENOENT;
     if (!*typed || strnlen(typed, sizeof found->name) == sizeof found->name)
         return -ENOENT;
-    for (int component = 0; error == -ENOENT && component < RS_COMPONENT_COUNT; component++) {
-        if (rs_components[component]->resolve)
-            error = resolve(typed, component, &found);
+    /* An attribute that one component refuses may be another's. */
+    for (int component = 0; error && component < RS_COMPONENT_COUNT; component++) {
+        const char *name = name_within(typed, rs_components[component]);
+        int answer =
+            name && rs_components[component]->resolve ? resolve(name, component, &found) : -ENOENT;
+        error = answer == -ENOENT ? error : answer;
     }
     *native = found;
     return error;

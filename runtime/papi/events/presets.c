@@ -13,7 +13,7 @@ static struct verdict {
 } verdicts[RS_PRESET_COUNT];
 
 /* Any code has these. If none counts, the PMU only pretends to have more than instructions. */
-static const int witnesses[] = {PAPI_BR_INS, PAPI_LD_INS, PAPI_L1_DCA, PAPI_L1_DCR};
+static const int witnesses[] = {PAPI_BR_INS, PAPI_LD_INS, PAPI_L1_DCA};
 
 int rs_preset_index(int code)
 {
@@ -28,7 +28,7 @@ static bool is_certain(int code)
             return true;
     }
     return code == PAPI_TOT_INS || code == PAPI_TOT_CYC || code == PAPI_REF_CYC ||
-           code == PAPI_SR_INS || code == PAPI_L1_DCW;
+           code == PAPI_SR_INS || code == PAPI_L1_DCR || code == PAPI_L1_DCW;
 }
 
 static bool zero_can_be_believed(void)
@@ -95,6 +95,13 @@ static bool find_pmu(const char *pmus, char *pmu, size_t size)
     return false;
 }
 
+/* A shortage of descriptors, memory or counters may be over at the next call. */
+static bool lasts(int error)
+{
+    return error != -EMFILE && error != -ENFILE && error != -ENOMEM && error != -ENOSPC &&
+           error != -EBUSY;
+}
+
 static int choose_mapping(int code, struct rs_recipe *recipe)
 {
     int failure = -ENOENT;
@@ -109,18 +116,14 @@ static int choose_mapping(int code, struct rs_recipe *recipe)
         error = error ? error : rs_recipe_try(recipe, is_certain(code));
         if (!error)
             return 0;
+        /* The next mapping may count less, and is not to be had by a passing shortage. */
+        if (!lasts(error))
+            return error;
         /* x86 kernels say EINVAL of a generic event that the CPU lacks. */
         if (error != -ENOENT && error != -EINVAL && error != -EDOM && error != -EOPNOTSUPP)
             failure = error;
     }
     return failure;
-}
-
-/* A shortage of descriptors, memory or counters may be over at the next call. */
-static bool lasts(int error)
-{
-    return error != -EMFILE && error != -ENFILE && error != -ENOMEM && error != -ENOSPC &&
-           error != -EBUSY;
 }
 
 int rs_preset_recipe(int index, const struct rs_recipe **recipe)

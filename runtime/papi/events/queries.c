@@ -55,7 +55,7 @@ int PAPI_query_event(int code)
     if (result)
         return result;
     result = check_code(code);
-    return answer(result ? result : rs_papi_code(rs_event_try(code)));
+    return answer(result ? result : rs_papi_code(rs_event_try_exact(code)));
 }
 
 int PAPI_query_named_event(const char *name)
@@ -65,7 +65,7 @@ int PAPI_query_named_event(const char *name)
         return result;
     int code = 0;
     int error = rs_event_find(name, &code);
-    return answer(rs_papi_code(error ? error : rs_event_try(code)));
+    return answer(rs_papi_code(error ? error : rs_event_try_exact(code)));
 }
 
 static int component_of(int code)
@@ -92,11 +92,11 @@ static void describe(int code, PAPI_event_info_t *info)
 
     /* A preset whose count stays 0 is one that is not available. */
     struct rs_recipe recipe;
-    if (!rs_event_recipe(code, &recipe)) {
+    if (!rs_event_recipe(code, &recipe) && !(IS_PRESET(code) && rs_event_try_exact(code))) {
         if (!IS_NATIVE(code))
             rs_recipe_describe(&recipe, info);
-        else if (strcmp(recipe.terms[0]->unit, "count") != 0)
-            RS_SET_TEXT(info->units, recipe.terms[0]->unit);
+        if (strcmp(rs_recipe_unit(&recipe), "count") != 0)
+            RS_SET_TEXT(info->units, rs_recipe_unit(&recipe));
     }
 
     const struct rs_user_event *own = rs_user_event_at(code);
@@ -141,7 +141,7 @@ static int next_preset(int code, int modifier)
          i > 0 && i < RS_PRESET_COUNT && modifier <= PAPI_PRESET_ENUM_FP; i++) {
         int next = i | PAPI_PRESET_MASK;
         if (modifier == PAPI_PRESET_ENUM_AVAIL
-                ? !rs_event_try(next)
+                ? !rs_event_try_exact(next)
                 : modifier == PAPI_ENUM_EVENTS || rs_presets[i].classes & 1U << modifier)
             return next;
     }

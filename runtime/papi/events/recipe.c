@@ -190,6 +190,19 @@ bool rs_recipe_adds_up(const struct rs_recipe *recipe)
     return true;
 }
 
+const char *rs_recipe_unit(const struct rs_recipe *recipe)
+{
+    const char *unit = recipe->terms[0]->unit;
+    for (int i = 0; i < recipe->step_count; i++) {
+        bool keeps = recipe->steps[i] == 'N'
+                         ? !strcmp(recipe->terms[(int)recipe->operands[i]]->unit, unit)
+                         : recipe->steps[i] == '+' || recipe->steps[i] == '-';
+        if (!keeps)
+            return "count";
+    }
+    return unit;
+}
+
 static const char *kind(const struct rs_recipe *recipe)
 {
     const char *names[] = {"DERIVED_ADD", "DERIVED_SUB"};

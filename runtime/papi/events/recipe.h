@@ -31,6 +31,9 @@ int64_t rs_recipe_evaluate(const struct rs_recipe *recipe, const int64_t *values
 /* Whether the values of two intervals add up to that of both, which a ratio's do not. */
 bool rs_recipe_adds_up(const struct rs_recipe *recipe);
 
+/* The unit of a plain sum or difference of events that share one, and otherwise "count". */
+const char *rs_recipe_unit(const struct rs_recipe *recipe);
+
 /* Fills in `derived`, `postfix`, `count`, `code` and `name`. */
 void rs_recipe_describe(const struct rs_recipe *recipe, PAPI_event_info_t *info);
 

@@ -136,6 +136,8 @@ static bool compile(struct parser *parser, struct rs_recipe *recipe)
     int count = parser->count - 3 - given;
     if (count < 1 || count > RS_MAX_TERMS)
         return REFUSE(parser, "an event has from 1 to %d base events", RS_MAX_TERMS);
+    if (count > 1 && rs_same_name(type, "NOT_DERIVED"))
+        return REFUSE(parser, "NOT_DERIVED takes one base event; DERIVED_ADD adds several");
     char formula[128];
     if (!given && !write_formula(type, count, formula, sizeof formula))
         return REFUSE(parser, "\"%.64s\" is no type of event, such as DERIVED_ADD", type);
