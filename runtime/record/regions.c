@@ -174,6 +174,9 @@ void rs_regions_close(struct rs_thread *thread)
         return;
     while (thread->regions->open)
         end(thread, thread->regions->open);
+    thread->regions->unlisted = 0;
+    if (thread->shared) /* the next thread to take this row finds the same regions */
+        return;
     rs_map_clear(&thread->regions->by_path);
     free(thread->regions);
     thread->regions = NULL;
