@@ -11,7 +11,7 @@ set(backend_sources
   backend.c
   calls/collectives.c calls/comms.c calls/datatypes.c calls/fortran.c calls/neighbors.c
   calls/orphans.c calls/requests.c
-  job/announce.c job/clocks.c job/describe.c job/files.c job/hydra.c job/lifecycle.c
+  job/announce.c job/clocks.c job/describe.c job/ending.c job/files.c job/hydra.c job/lifecycle.c
   job/placement.c job/rollcall.c
   ${RS_DELIVER_SOURCES})
 

@@ -148,7 +148,7 @@ static int open_spool_in(struct rs_job *job, const char *root, bool given, uint6
     }
     job->speaks = made;
     job->directory_fd = fd;
-    flock(fd, LOCK_SH | LOCK_NB);
+    job->directory_is_locked = flock(fd, LOCK_SH | LOCK_NB) == 0;
     return 0;
 }
 
@@ -175,14 +175,15 @@ int rs_files_open_spool(struct rs_job *job)
     return error;
 }
 
-/* Without locks all think that they are last; then the rank that made the directory is. */
+/* Without locks, the rank that made the directory counts as the last. */
 bool rs_files_leave_last(struct rs_job *job)
 {
     if (!job->spool_directory)
         return false;
+    if (!job->directory_is_locked)
+        return job->speaks;
     flock(job->directory_fd, LOCK_UN);
-    return flock(job->directory_fd, LOCK_EX | LOCK_NB) == 0 ||
-           (errno != EWOULDBLOCK && job->speaks);
+    return flock(job->directory_fd, LOCK_EX | LOCK_NB) == 0;
 }
 
 static char *recover_command(const struct rs_job *job)

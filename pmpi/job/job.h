@@ -1,4 +1,4 @@
-/* This process's part in the job, and the steps that set it up. Only lifecycle.c calls these. */
+/* This process's part in the job, and the steps that set it up and end it. */
 #ifndef RS_JOB_H
 #define RS_JOB_H
 
@@ -24,9 +24,16 @@ struct rs_job {
     char *output;          /* absolute */
     char *spool_directory; /* these two are NULL if the spool is not in a file */
     char *spool_file;
-    int directory_fd;
+    int directory_fd; /* kept, and locked if it can be, while the ranks are not together */
+    bool directory_is_locked;
     bool speaks; /* for the job, or when the ranks are not together, for its spool directory */
 };
+
+/* As far as the launcher says. All ranks get the same answer. */
+static inline bool rs_job_is_on_one_node(const struct rs_job *job)
+{
+    return job->ranks == 1 || job->launch.local_ranks == job->ranks;
+}
 
 /* rollcall.c: finds out whether every rank is preloaded, without waiting for one that is not. */
 void rs_rollcall_sign(const struct rs_job *job); /* before the real MPI_Init */
@@ -34,6 +41,14 @@ void rs_rollcall_count(struct rs_job *job); /* after it; sets `together` and the
 void rs_rollcall_close(struct rs_job *job);
 bool rs_rollcall_claim(const struct rs_job *job,
                        const char *what); /* true for one rank of a node */
+
+/* From signing until it has settled, a rank is a latecomer to the others of its node. */
+void rs_rollcall_settle(void);
+bool rs_rollcall_awaits_latecomers(const struct rs_job *job);
+
+/* Once rank 0 has called the first, the ranks of its node wait in the second until it comes too. */
+void rs_rollcall_detain(const struct rs_job *job);
+void rs_rollcall_dismiss(const struct rs_job *job);
 
 /* hydra.c: the roll call across nodes under MPICH's launcher. All ranks get the same answer. */
 void rs_hydra_sign(const struct rs_job *job);
@@ -47,6 +62,11 @@ void rs_files_remove_hint(const struct rs_job *job);
 void rs_files_say_how_to_recover(const struct rs_job *job, const char *why);
 bool rs_files_leave_last(struct rs_job *job); /* whether no other rank is using the directory */
 char *rs_files_helper(void);
+
+/* ending.c: the way from the stopped recorder to the file. The middle step may be left out. */
+void rs_ending_close_spool(const struct rs_job *job);
+void rs_ending_within_finalize(struct rs_job *job);
+void rs_ending_after_finalize(struct rs_job *job);
 
 /* describe.c: fills in what the spool's header says of the job. */
 void rs_describe_job(const struct rs_job *job);

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "pmpi/calls/completion.h"
-#include "pmpi/deliver/deliver.h"
 #include "pmpi/job/job.h"
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
@@ -20,7 +19,6 @@
 static _Atomic enum phase { NOT_STARTED, STARTING, RUNNING, FINALIZING, STOPPED, ENDED } phase;
 
 static struct rs_job job;
-static struct rs_delivery delivery;
 static bool by_session;
 static _Atomic int open_sessions; /* counting MPI_Init as one, if by_session */
 
@@ -70,6 +68,7 @@ static void start(MPI_Group world)
     rs_files_name(&job);
 
     bool records = job.output && rs_files_open_spool(&job) == 0;
+    rs_rollcall_settle();
     if (records) {
         rs_describe_job(&job);
         rs_files_leave_hint(&job);
@@ -93,28 +92,8 @@ static void start(MPI_Group world)
 static void stop(void)
 {
     rs_recorder_stop();
-    delivery = (struct rs_delivery){
-        .options = &job.options,
-        .helper = rs_files_helper(),
-        .output = job.output,
-        .spool_file = job.spool_file,
-        .spool_directory = job.spool_directory,
-    };
-    if (job.together)
-        rs_clocks_synchronize(&job);
-    rs_announce_notes(&job);
-    delivery.spool = rs_spool;
-    delivery.spool_size = rs_spool ? rs_spool->used : 0;
-    rs_arena_close();
+    rs_ending_close_spool(&job);
     phase = STOPPED;
-}
-
-static void deliver_offline(void)
-{
-    bool one_node = job.ranks == 1 || job.launch.local_ranks == job.ranks;
-
-    if (rs_files_leave_last(&job) && rs_deliver_offline(&delivery, one_node))
-        rs_files_remove_hint(&job);
 }
 
 static int on_finalize(MPI_Comm self, int key, void *value, void *extra)
@@ -134,10 +113,7 @@ static int on_finalize(MPI_Comm self, int key, void *value, void *extra)
     }
     stop();
     rs_comms_stop();
-    if (job.together) {
-        rs_deliver_start(&delivery, job.all, job.node);
-        rs_rollcall_close(&job);
-    }
+    rs_ending_within_finalize(&job);
     return MPI_SUCCESS;
 }
 
@@ -214,10 +190,7 @@ static void finish(void)
     if (phase != STOPPED)
         return;
     phase = ENDED;
-    if (!job.together)
-        deliver_offline();
-    else if (rs_deliver_finish(&delivery) && job.speaks)
-        rs_files_remove_hint(&job);
+    rs_ending_after_finalize(&job);
 }
 
 void rs_after_finalize(struct rs_mpi_call *call)

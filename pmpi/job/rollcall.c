@@ -19,9 +19,9 @@
 #include "runtime/record/clock.h"
 #include "runtime/record/notes.h"
 
-enum { PATIENCE_SECONDS = 60 };
+enum { PATIENCE_SECONDS = 60, NAP_NS = 2000000 };
 
-static int signature = -1;
+static int signature = -1, starting = -1, detention = -1;
 
 typedef __typeof__(bind) socket_operation;
 
@@ -43,8 +43,17 @@ static int open_name(const struct rs_job *job, const char *what, int number,
     return fd;
 }
 
+static bool is_taken(const struct rs_job *job, const char *what, int number)
+{
+    int fd = open_name(job, what, number, connect);
+
+    return fd >= 0 && close(fd) == 0;
+}
+
 void rs_rollcall_sign(const struct rs_job *job)
 {
+    if (job->launch.local_ranks > 1)
+        starting = open_name(job, "starting", job->launch.local_rank, bind);
     if (job->options.merge == RS_MERGE_OFFLINE)
         return;
     if (job->launch.local_ranks > 1)
@@ -57,14 +66,45 @@ bool rs_rollcall_claim(const struct rs_job *job, const char *what)
     return open_name(job, what, 0, bind) >= 0 || errno != EADDRINUSE;
 }
 
+static void give_up(int *name)
+{
+    if (*name >= 0)
+        close(*name);
+    *name = -1;
+}
+
+void rs_rollcall_settle(void)
+{
+    give_up(&starting);
+}
+
+bool rs_rollcall_awaits_latecomers(const struct rs_job *job)
+{
+    for (int i = 0; i < job->launch.local_ranks; i++)
+        if (is_taken(job, "starting", i))
+            return true;
+    return false;
+}
+
+void rs_rollcall_detain(const struct rs_job *job)
+{
+    if (job->rank == 0 && job->ranks > 1)
+        detention = open_name(job, "detention", 0, bind);
+}
+
+/* The name goes with rank 0 too, should that be killed. */
+void rs_rollcall_dismiss(const struct rs_job *job)
+{
+    give_up(&detention);
+    while (job->rank != 0 && is_taken(job, "detention", 0))
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+}
+
 static bool node_is_whole(const struct rs_job *job)
 {
-    for (int i = 0; job->launch.local_ranks > 1 && i < job->launch.local_ranks; i++) {
-        int fd = open_name(job, "rank", i, connect);
-        if (fd < 0)
+    for (int i = 0; job->launch.local_ranks > 1 && i < job->launch.local_ranks; i++)
+        if (!is_taken(job, "rank", i))
             return false;
-        close(fd);
-    }
     return true;
 }
 
@@ -85,7 +125,7 @@ static bool all_come_to_barrier(void)
 /* Why the ranks must not communicate, or NULL. What can be checked is, whatever the user says. */
 static const char *obstacle(const struct rs_job *job)
 {
-    bool one_node = job->ranks == 1 || job->launch.local_ranks == job->ranks;
+    bool one_node = rs_job_is_on_one_node(job);
 
     if (job->ranks == 1)
         return NULL;
@@ -115,8 +155,7 @@ void rs_rollcall_count(struct rs_job *job)
     PMPI_Comm_split(job->all, job->node_rank ? MPI_UNDEFINED : 0, job->rank, &job->leaders);
 
     /* Every rank has looked by now. Where they are not together, the name stays for the slow. */
-    if (signature >= 0)
-        close(signature);
+    give_up(&signature);
 }
 
 void rs_rollcall_close(struct rs_job *job)

@@ -5,9 +5,11 @@ import re
 
 import h5py
 import pytest
-from harness import PRELOAD
+from harness import BUILD, PRELOAD
 from trials import (
+    HELPER,
     assert_gave_up,
+    bare,
     copy_install,
     unharmed,
 )
@@ -50,9 +52,19 @@ def test_errors_reach_the_application_once_and_move_no_bytes(mpi):
     assert run.profile.pairs() == {(1, 0): (1, 16)}
 
 
-def test_the_exit_status_is_the_applications(any_mpi):
-    run = habit(any_mpi, "fails", ranks=1)
-    assert (run.status, len(list(run.directory.glob("*.h5")))) == (42, 1)
+@pytest.mark.parametrize(
+    "env",
+    [{}, {"RANKSCOPE_MERGE": "offline"}, {"OMPI_COMM_WORLD_LOCAL_SIZE": 1}],
+    ids=["one-node", "offline", "as-on-several-nodes"],
+)
+def test_ranks_that_exit_with_an_error_do_not_cut_a_slow_helper_short(openmpi, tmp_path, env):
+    preload = copy_install(tmp_path)
+    helper = tmp_path / HELPER.relative_to(BUILD)
+    helper.write_text(f'#!/bin/sh\nsleep 1\nexec "{HELPER}" "$@"\n')
+    command = "env", *(f"{k}={v}" for k, v in env.items()), openmpi.build("habits.c"), "fails"
+    run = unharmed(openmpi, *command, preload=preload, reference=bare(openmpi, *command[-2:]))
+    assert (run.status, run.out) == (42, "last words 1\n")
+    assert (len(list(run.directory.glob("*.h5"))), run.spools) == (1, [])
 
 
 def test_relative_paths_hold_after_a_change_of_directory(any_mpi):

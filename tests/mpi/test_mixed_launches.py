@@ -43,6 +43,25 @@ def test_the_options_of_ranks_may_differ(mpi, first, second):
         assert_gave_up(run, "offline", "RANKSCOPE_MERGE=offline")
 
 
+def test_a_rank_that_ends_before_another_has_a_spool_leaves_the_file_to_it(any_mpi):
+    program = any_mpi.build("latecomer.c", "-rdynamic")
+    run = any_mpi.run(program, env={"RANKSCOPE_MERGE": "offline"})
+    assert (run.profile.attrs["complete"], run.spools) == (1, [])
+
+
+@pytest.mark.parametrize("vouched", [False, True])
+def test_open_mpis_programs_on_several_nodes_communicate_only_if_vouched_for(openmpi, vouched):
+    """Each rank is told that it is alone on its node."""
+    own = [PRELOADED, "OMPI_COMM_WORLD_LOCAL_SIZE=1", *["RANKSCOPE_MERGE=mpi"] * vouched]
+    run = launch_each(openmpi, openmpi.build("ring.c"), own, own if vouched else [])
+    assert_like(run, bare(openmpi, openmpi.build("ring.c")))
+    if vouched:
+        assert (run.said, run.profile.attrs["complete"]) == ([], 1)
+    else:
+        assert "several programs" in run.said[0]
+        assert list(follow_advice(run.directory, run.said)["ranks"]["rank"]) == [0]
+
+
 def on_two_nodes(mpich, first, second):
     run = launch_each(mpich, mpich.build("ring.c"), first, second, flags=TWO_NODES)
     assert_like(run, bare(mpich, mpich.build("ring.c")))

@@ -10,6 +10,7 @@ import time
 import pytest
 from harness import BUILD, PRELOAD, RANKSCOPE, Mpi, Profile
 
+HELPER = BUILD / "libexec/rankscope/rankscope-write"
 QUIET = {"RANKSCOPE_QUIET": 1}
 
 
@@ -35,8 +36,7 @@ def with_mounts(mpi, **options):
 
 def copy_install(prefix):
     """What a job needs of an install, to be damaged or given away. Returns its preload."""
-    files = [PRELOAD, RANKSCOPE, *BUILD.glob("lib/rankscope/backend-*")]
-    for file in [*files, BUILD / "libexec/rankscope/rankscope-write"]:
+    for file in [PRELOAD, HELPER, *BUILD.glob("lib/rankscope/backend-*")]:
         copy = prefix / file.relative_to(BUILD)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)

@@ -208,7 +208,10 @@ static void errors(void)
 static void fails(void)
 {
     MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Finalize();
+    report("last words", 1);
+    usleep(rank ? 300000 : 0);
     exit(42);
 }
 
