@@ -213,7 +213,7 @@ bool rs_enter_session_finalize(struct rs_mpi_call *call, const struct rs_functio
     return enter_again(call, function, caller, -1);
 }
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL /* Open MPI 5 has Sessions, but says that it is MPI 3.1 */
 void rs_after_session_init(struct rs_mpi_call *call, const void *session)
 {
     RS_GUARD;

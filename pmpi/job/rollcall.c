@@ -158,8 +158,29 @@ void rs_rollcall_count(struct rs_job *job)
     give_up(&signature);
 }
 
+/*
+ * MPICH on UCX's TCP hangs in MPI_Finalize if one rank starts closing connections while another is
+ * still in a call. So after our messages all ranks leave together, and let the slowest get out.
+ */
+static void fall_silent(const struct rs_job *job)
+{
+#ifdef MPICH
+    struct timespec silence = {.tv_nsec = 100000000};
+    int neighbors;
+
+    PMPI_Comm_size(job->node, &neighbors);
+    if (neighbors == job->ranks)
+        return;
+    PMPI_Barrier(job->all);
+    TEMP_FAILURE_RETRY(nanosleep(&silence, &silence));
+#else
+    (void)job;
+#endif
+}
+
 void rs_rollcall_close(struct rs_job *job)
 {
+    fall_silent(job);
     if (job->leaders != MPI_COMM_NULL)
         PMPI_Comm_free(&job->leaders);
     PMPI_Comm_free(&job->node);

@@ -58,7 +58,9 @@ static struct start *prepare(struct start start)
 
 static void *next(void *_Atomic *cache, const char *symbol)
 {
-    return *cache ? *cache : (*cache = dlsym(RTLD_NEXT, symbol));
+    if (!*cache)
+        *cache = dlsym(RTLD_NEXT, symbol);
+    return *cache;
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved names

@@ -106,5 +106,6 @@ void *rs_shim_resolve(const char *symbol, void *_Atomic *slot)
     dlerror(); /* our failed lookups are not the application's */
     if (!real)
         return stand_in_for(symbol);
-    return *slot = wrapper ? wrapper : real;
+    *slot = wrapper ? wrapper : real;
+    return *slot;
 }

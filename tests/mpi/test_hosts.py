@@ -23,20 +23,22 @@ def namespaces():
         pytest.skip(f"cannot make namespaces here: {trial.stderr}")
 
 
-def run_across(openmpi, hosts, each):
-    skew = openmpi.build("skew.c", "-shared", "-fPIC")
+def run_across(mpi, hosts, each, *options):
+    skew = mpi.build("skew.c", "-shared", "-fPIC")
     names = ",".join(f"host{n}:{each}" for n in range(1, hosts + 1))
-    launch = [openmpi.launcher, "--host", names, "-n", hosts * each, "--bind-to", "none"]
+    launch = [mpi.launcher, *options, "-host", names, "-n", hosts * each]
     program = ["env", "-u", "RANKSCOPE_SPOOL", f"LD_PRELOAD={PRELOAD}:{skew}"]
     env = {
         "PATH": PATH,
         "OMPI_MCA_plm_rsh_agent": HOSTS,
         "OMPI_MCA_plm_rsh_no_tree_spawn": 1,
         "OMPI_MCA_btl_tcp_if_include": "eth0",
+        "UCX_TLS": "self,sm,tcp",
+        "UCX_NET_DEVICES": "eth0",
     }
-    outer = copy.copy(openmpi)
+    outer = copy.copy(mpi)
     outer.launcher = UNSHARE[0]
-    arguments = [*UNSHARE[1:], HOSTS, "up", hosts, *launch, *program, build(openmpi, "rounds.c")]
+    arguments = [*UNSHARE[1:], HOSTS, "up", hosts, *launch, *program, build(mpi, "rounds.c")]
     return outer.launch(*arguments, env=env).wait()
 
 
@@ -51,10 +53,8 @@ def flights(profile):
     return both["start_ns_y"] + both["duration_ns_y"] - both["start_ns_x"], bounds
 
 
-# With 10 hosts the last one gets the time at second hand.
-@pytest.mark.parametrize("hosts, each", [(3, 2), (10, 1)])
-def test_no_message_arrives_before_it_was_sent(openmpi, hosts, each):
-    profile, ranks = run_across(openmpi, hosts, each).profile, hosts * each
+def check_job(mpi, hosts, each, *options):
+    profile, ranks = run_across(mpi, hosts, each, *options).profile, hosts * each
     nodes = profile["nodes"]
     assert list(nodes["host"]) == [f"host{n}" for n in range(1, hosts + 1)]
     assert (profile.attrs["complete"], list(nodes["ranks"])) == (1, [each] * hosts)
@@ -67,3 +67,13 @@ def test_no_message_arrives_before_it_was_sent(openmpi, hosts, each):
     assert (times >= -bounds).all()
     # The hosts' clocks are at least 400 s apart, so a bound could be honest and still useless.
     assert bounds.max() < 1e9
+
+
+# With 10 hosts the last one gets the time at second hand.
+@pytest.mark.parametrize("hosts, each", [(3, 2), (10, 1)])
+def test_no_message_arrives_before_it_was_sent(openmpi, hosts, each):
+    check_job(openmpi, hosts, each, "--bind-to", "none")
+
+
+def test_the_same_on_mpich_whose_finalize_hangs_if_ranks_come_to_it_still_talking(mpich):
+    check_job(mpich, 3, 2, "-launcher", "rsh", "-launcher-exec", HOSTS)
