@@ -108,15 +108,17 @@ static int stop(struct rs_eventset *set)
     /* First, so that a last overflow does not set the counters going again. */
     set->running = false;
     rs_sampling_stop(set);
-    return rs_counters_stop(&set->counters, set->latest);
+    int error = rs_counters_stop(&set->counters, set->latest);
+    set->unread = error;
+    return error;
 }
 
 /* An eventset counts the thread that starts it, which need not be the one that filled it. */
 static int start(struct rs_eventset *set)
 {
     struct rs_scope scope = rs_eventset_scope(set);
-    bool suitable = rs_counters_usable(&set->counters) && scope.tid == set->scope.tid &&
-                    scope.cpu == set->scope.cpu;
+    bool suitable = rs_counters_usable(&set->counters) && !set->unread &&
+                    scope.tid == set->scope.tid && scope.cpu == set->scope.cpu;
     int error = suitable ? 0 : rs_eventset_open(set, &scope);
     if (error)
         return error;

@@ -35,7 +35,7 @@ static void close_counters(struct rs_eventset *set)
     rs_counters_close(&set->counters);
     free(set->latest);
     set->latest = set->zero = NULL;
-    set->sampled = false;
+    set->sampled = set->unread = false;
     set->term_count = 0;
 }
 

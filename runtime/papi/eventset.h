@@ -59,6 +59,7 @@ struct rs_eventset {
     struct rs_reading *zero;   /* and what it was when the count was last zero */
     int term_count;
     bool sampled;
+    bool unread; /* the last stop failed, so `latest` is no base for the next start */
 
     bool timed; /* while running: `timer` exists */
     timer_t timer;

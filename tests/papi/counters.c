@@ -20,7 +20,14 @@ static int open_nothing(struct rs_group *group __attribute__((unused)),
     return 0;
 }
 
-static const struct rs_driver scripted = {open_nothing, read_configuration, read_configuration,
+static int stop_error;
+
+static int stop_or_fail(struct rs_group *group)
+{
+    return stop_error ? stop_error : read_configuration(group);
+}
+
+static const struct rs_driver scripted = {open_nothing, read_configuration, stop_or_fail,
                                           read_configuration};
 
 /* Replaces the sources of an event of its own, which the catalogue then keeps. */
@@ -97,6 +104,29 @@ TEST(a_counter_that_never_ran_is_an_error_and_not_a_zero)
     assert_monitor_reads(code, (struct rs_reading){0, 1000, 0});
 }
 
+TEST(a_start_after_a_failed_stop_has_new_counters)
+{
+    int set = empty_eventset();
+    OK(PAPI_add_event(set, script("mem:8", true, 1, (const uint64_t[][3]){{100, 1000, 1000}})));
+    long long value;
+    OK(PAPI_start(set));
+    stop_error = -ENOSPC;
+    assert_int_equal(PAPI_stop(set, &value), PAPI_ECNFLCT);
+    stop_error = 0;
+    OK(PAPI_start(set));
+    OK(PAPI_stop(set, &value));
+    assert_int_equal(value, 100);
+}
+
+TEST(a_package_s_count_is_an_estimate_only_if_the_program_asked)
+{
+    int code = script("uncore::MEMORY_READ", false, 1, (const uint64_t[][3]){{100, 1000, 250}});
+    long long value;
+    assert_int_equal(read_through_api(code, false, &value), PAPI_ECLOST);
+    OK(read_through_api(code, true, &value));
+    assert_int_equal(value, 400);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +135,8 @@ int main(void)
         FRESH(a_multiplexed_count_is_scaled_by_the_api_and_marked_by_the_monitor),
         FRESH(each_term_of_a_derived_event_is_scaled_by_its_own_time),
         FRESH(a_counter_that_never_ran_is_an_error_and_not_a_zero),
+        FRESH(a_start_after_a_failed_stop_has_new_counters),
+        FRESH(a_package_s_count_is_an_estimate_only_if_the_program_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

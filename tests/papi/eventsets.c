@@ -256,6 +256,24 @@ TEST(there_is_no_limit_on_eventsets_and_handles_are_reused)
     assert_int_equal(empty_eventset(), 5000);
 }
 
+TEST(many_counters_leave_the_program_descriptors_that_select_takes)
+{
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)2 * FD_SETSIZE, before.rlim_max}))
+        skip();
+    int set = PAPI_NULL;
+    for (int i = 0; i < FD_SETSIZE / 2; i++)
+        set = counting("page-faults");
+    assert_int_equal(open_descriptors(), FD_SETSIZE / 4);
+    long long value;
+    OK(PAPI_start(set));
+    fault(500);
+    OK(PAPI_stop(set, &value));
+    assert_in_range(value, 500, 500 + STRAY_FAULTS);
+    setrlimit(RLIMIT_NOFILE, &before);
+}
+
 TEST(shutdown_closes_every_descriptor)
 {
     int before = open_descriptors();
@@ -334,6 +352,7 @@ int main(void)
         FRESH(a_bad_handle_is_refused_everywhere),
         FRESH(bad_arguments_are_refused),
         FRESH(there_is_no_limit_on_eventsets_and_handles_are_reused),
+        FRESH(many_counters_leave_the_program_descriptors_that_select_takes),
         FRESH(shutdown_closes_every_descriptor),
         FRESH(running_out_of_descriptors_is_a_system_error),
         FRESH(an_eventset_counts_the_thread_that_starts_it),

@@ -48,14 +48,6 @@ static const struct kernel_event {
      "Cycles in which execution took no instruction"},
 };
 
-static int core_kinds(void)
-{
-    int kinds = 0;
-    for (const struct rs_pmu *pmu = rs_pmus(); *pmu->name; pmu++)
-        kinds += pmu->kind == RS_PMU_CORE;
-    return kinds;
-}
-
 /* Excluding the kernel from these would count nothing, and look like a true zero. */
 static bool happens_in_kernel(const struct rs_source *source)
 {
@@ -80,7 +72,7 @@ static int add_software(struct rs_native *native, struct rs_source source)
 static int add_hardware(struct rs_native *native, struct rs_source source)
 {
     source.on_core = true;
-    if (core_kinds() < 2) {
+    if (rs_core_kinds() < 2) {
         source.pmu = PERF_TYPE_RAW;
         return rs_native_add_source(native, &source);
     }
@@ -220,7 +212,7 @@ static int probe(void)
 
 static void list(rs_event_visitor *visit, void *context)
 {
-    bool has_pmu = core_kinds();
+    bool has_pmu = rs_core_kinds();
     for (size_t i = 0; i < RS_COUNT(kernel_events); i++) {
         char name[PAPI_MIN_STR_LEN];
         snprintf(name, sizeof name, "perf::%s", kernel_events[i].name);
@@ -247,7 +239,7 @@ static void explain(int error, const struct rs_native *native, char *text, size_
                  "PMU; use a machine whose PMU is passed through in full");
     else if (!missing)
         rs_explain_perf_error(error, in_kernel ? 1 : 2, text, size);
-    else if (!core_kinds())
+    else if (!rs_core_kinds())
         snprintf(text, size,
                  "this machine has no PMU (hardware counters); in a virtual machine, "
                  "turn on the virtual PMU or use a bare-metal instance");

@@ -96,6 +96,14 @@ const struct rs_pmu *rs_pmus(void)
     return pmus ? pmus : &none;
 }
 
+int rs_core_kinds(void)
+{
+    int kinds = 0;
+    for (const struct rs_pmu *pmu = rs_pmus(); *pmu->name; pmu++)
+        kinds += pmu->kind == RS_PMU_CORE;
+    return kinds;
+}
+
 int rs_pmu_event_parse(const char *typed, struct rs_pmu_event *parsed)
 {
     const char *colons = strstr(typed, "::");

@@ -26,6 +26,9 @@ struct rs_pmu {
 /* All PMUs, ending with a nameless one. Read once. Needs the library's lock. */
 const struct rs_pmu *rs_pmus(void);
 
+/* How many of them are a core's: 0 without hardware counters, more than 1 on a hybrid CPU. */
+int rs_core_kinds(void);
+
 /* An event as a user names one in sysfs: "pmu::event", "pmu/event/" or "pmu/field=1,field=2/". */
 struct rs_pmu_event {
     char pmu[64];    /* empty if not given */

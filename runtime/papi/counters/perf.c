@@ -1,8 +1,10 @@
 /* The driver for the counters of perf_event_open(2). */
 #include "runtime/papi/counters/read.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +17,17 @@ enum { ASK_FOR_USER_READS = 0 };
 static bool readable_in_user_space(const struct rs_source *source, const struct rs_scope *scope)
 {
     return source->on_core && scope->tid && !scope->foreign && !scope->inherit;
+}
+
+/* Leaves most of the numbers that select() takes to the application, if the limit allows more. */
+static int out_of_the_way(int fd)
+{
+    int moved =
+        fd >= FD_SETSIZE / 4 && fd < FD_SETSIZE ? fcntl(fd, F_DUPFD_CLOEXEC, FD_SETSIZE) : -1;
+    if (moved < 0)
+        return fd;
+    close(fd);
+    return moved;
 }
 
 static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
@@ -46,8 +59,10 @@ static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
     pid_t tid = source->cpu < 0 && scope->tid ? scope->tid : -1;
     int cpu = source->cpu < 0 ? scope->cpu : source->cpu;
     counter->fd = syscall(SYS_perf_event_open, &attr, tid, cpu, leader->fd, PERF_FLAG_FD_CLOEXEC);
-    if (counter->fd >= 0)
+    if (counter->fd >= 0) {
+        counter->fd = out_of_the_way(counter->fd);
         return 0;
+    }
     /* This is how PMUs refuse a group that is too large. */
     return errno == EINVAL && counter != leader && source->pmu != PERF_TYPE_SOFTWARE ? -ENOSPC
                                                                                      : -errno;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "runtime/papi/components/libpfm.h"
+#include "runtime/papi/components/sysfs.h"
 #include "runtime/papi/counters/counters.h"
 #include "runtime/papi/events/mappings.h"
 
@@ -82,10 +83,10 @@ static int compile(const char *formula, const char *pmu, struct rs_recipe *recip
     return rs_recipe_compile(recipe, infix, false, bases, count);
 }
 
-/* Copies the one of `pmus` that this machine has. */
+/* Copies the one of `pmus` that this machine has. On a hybrid CPU it would miss the other cores. */
 static bool find_pmu(const char *pmus, char *pmu, size_t size)
 {
-    while (*pmus) {
+    while (*pmus && rs_core_kinds() < 2) {
         int length = strcspn(pmus, " ");
         snprintf(pmu, size, "%.*s", length, pmus);
         if (rs_libpfm_has_pmu(pmu))
