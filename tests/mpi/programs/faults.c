@@ -90,7 +90,7 @@ static void busy_polling(void)
 {
     int found;
 
-    for (int poll = 0; rank == 1 && poll < (faulty ? 100000 : 20); poll++) {
+    for (int poll = 0; rank == 1 && poll < (faulty ? 1000000 : 20); poll++) {
         MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE); /* busy_polling */
         if (!faulty)
             pass_time(5);
