@@ -15,6 +15,7 @@ RS_HOT uint64_t rs_bytes(const struct rs_mpi_call *call, MPI_Count count, MPI_Da
 {
     struct rs_memo *memo = &call->record.site->memo;
 
+    count = RS_MAX(count, 0); /* MPICH 5 reports success once an error handler has run */
     if (rs_likely(memo->type == RS_KEY(type)))
         return count * memo->type_size;
 
