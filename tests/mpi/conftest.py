@@ -30,3 +30,11 @@ def mpich(tmp_path_factory):
 def any_mpi(tmp_path_factory):
     """For what does not depend on the MPI."""
     return make(max(installed_mpis()), tmp_path_factory)
+
+
+@pytest.fixture
+def debian(openmpi):
+    """The MPI that Debian's programs are built against."""
+    if str(openmpi.mpicc.parent) != "/usr/bin":
+        pytest.skip("Debian's programs need Debian's Open MPI")
+    return openmpi

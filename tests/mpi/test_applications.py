@@ -13,13 +13,6 @@ from harness import PRELOAD, RANKSCOPE
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
-@pytest.fixture
-def debian(openmpi):
-    if openmpi.mpicc.parent != Path("/usr/bin"):
-        pytest.skip("Debian's programs need Debian's Open MPI")
-    return openmpi
-
-
 def check_whole(profile):
     assert profile.attrs["complete"] == 1
     assert profile.pairs() == profile.pairs("receipts") != {}
