@@ -79,6 +79,8 @@ int rs_command_run(int argc, char **argv)
     if (optind == argc)
         rs_fail_usage(argv[0], "which program?");
     preload();
+    /* The shim says this too, but a program's own __asan_default_options would hide the shim's. */
+    put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
     execvp(argv[optind], argv + optind);
 
     /* As a shell would. */
