@@ -13,7 +13,7 @@ MIB = 1 << 20
 STAGES = ("merge", "writer", "report")
 
 
-@dataclass
+@dataclass(order=True)
 class Cost:
     seconds: float
     peak_bytes: int
@@ -45,18 +45,21 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="the build tree")
     parser.add_argument("ranks", type=int, nargs="*", default=[1_000, 10_000, 100_000])
     parser.add_argument("--steps", type=int, default=1, help="of 200 traced calls, on each rank")
+    parser.add_argument("--runs", type=int, default=3, help="of which the fastest counts")
     arguments = parser.parse_args()
 
     headings = "".join(f"{stage + ' s':>12}{'growth':>8}{'MiB':>6}" for stage in STAGES)
     print(f"{'ranks':>8}{headings}{'file MiB':>10}")
     previous: list[Cost] = []
     for ranks in arguments.ranks:
-        costs, size = measure(arguments.build.resolve(), ranks, arguments.steps)
+        build = arguments.build.resolve()
+        runs, sizes = zip(*(measure(build, ranks, arguments.steps) for _ in range(arguments.runs)))
+        costs = [min(stage) for stage in zip(*runs)]
         line = f"{ranks:>8}"
         for stage, cost in enumerate(costs):
             growth = f"{cost.seconds / previous[stage].seconds:.1f}x" if previous else ""
             line += f"{cost.seconds:>12.2f}{growth:>8}{cost.peak_bytes / MIB:>6.0f}"
-        print(f"{line}{size / MIB:>10.1f}", flush=True)
+        print(f"{line}{sizes[0] / MIB:>10.1f}", flush=True)
         previous = costs
 
 

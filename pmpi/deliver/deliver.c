@@ -129,8 +129,6 @@ void rs_deliver_start(const struct rs_delivery *delivery, MPI_Comm job, MPI_Comm
     state.delivered = loaded && !state.error;
     if (!state.error && !state.rank)
         rs_helper_start(&state.helper, delivery->helper, state.parcel.pack, delivery->output);
-    if (state.delivered)
-        remove_spool(delivery);
     rs_profile_free(&mine.profile);
     rs_catalog_free(&mine.catalog);
 }
@@ -172,8 +170,7 @@ bool rs_deliver_finish(const struct rs_delivery *delivery)
 {
     if (!state.rank)
         conclude(delivery);
-    /* A pack may have kept the directory until now. */
-    if (state.delivered && delivery->spool_directory)
-        rmdir(delivery->spool_directory);
+    if (state.delivered)
+        remove_spool(delivery);
     return state.delivered;
 }

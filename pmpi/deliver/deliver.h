@@ -31,7 +31,8 @@ void rs_deliver_start(const struct rs_delivery *delivery, MPI_Comm job, MPI_Comm
 
 /*
  * After MPI_Finalize: waits for the conversions that this rank started, and on rank 0 prints the
- * closing lines. Returns whether this rank's data has reached a file or a whole pack.
+ * closing lines. Returns whether this rank's data has reached a file or a whole pack, and if
+ * so removes its spool.
  */
 bool rs_deliver_finish(const struct rs_delivery *delivery);
 

@@ -7,11 +7,8 @@
 #include <libdeflate.h>
 
 #include "runtime/base/base.h"
-#include "runtime/format/deflate.h"
 
-enum { MAX_ROW_WORDS = 16 };
-
-_Static_assert((int)RS_CHUNK_ROWS <= (int)RS_MAX_PLANE, "a plane has one byte per row");
+enum { LEVEL = 1, MAX_ROW_WORDS = 16 };
 
 static const char **text_at(const struct rs_table *table, const void *rows, size_t row,
                             size_t column)
@@ -112,9 +109,9 @@ int rs_encode(struct rs_codec *codec, struct rs_block *block, const void *rows)
 
     if (!block->count || block->count > RS_CHUNK_ROWS)
         return -E2BIG;
-    if (!codec->deflater)
-        codec->deflater = rs_deflater_new();
-    if (!codec->deflater || make_room(&codec->plain, &codec->plain_capacity, size))
+    if (!codec->compressor)
+        codec->compressor = libdeflate_alloc_compressor(LEVEL);
+    if (!codec->compressor || make_room(&codec->plain, &codec->plain_capacity, size))
         return -ENOMEM;
 
     shuffle(codec->plain, rows, block->count, table->row_size);
@@ -124,10 +121,12 @@ int rs_encode(struct rs_codec *codec, struct rs_block *block, const void *rows)
         return error;
     size += block->text_size;
 
-    if (make_room(&codec->result, &codec->result_capacity, rs_deflate_bound(size)))
+    size_t bound = libdeflate_zlib_compress_bound(codec->compressor, size);
+    if (make_room(&codec->result, &codec->result_capacity, bound))
         return -ENOMEM;
     block->bytes = codec->result;
-    block->size = rs_deflate(codec->deflater, codec->plain, size, block->count, codec->result);
+    block->size =
+        libdeflate_zlib_compress(codec->compressor, codec->plain, size, codec->result, bound);
     return 0;
 }
 
@@ -156,7 +155,7 @@ int rs_decode(struct rs_codec *codec, const struct rs_block *block, void **rows)
 
 void rs_codec_free(struct rs_codec *codec)
 {
-    free(codec->deflater);
+    libdeflate_free_compressor(codec->compressor);
     libdeflate_free_decompressor(codec->decompressor);
     free(codec->plain);
     free(codec->result);

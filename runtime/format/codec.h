@@ -24,7 +24,7 @@ struct rs_block {
 
 /* Working memory. A zeroed codec is ready; one serves one thread. */
 struct rs_codec {
-    struct rs_deflater *deflater;
+    struct libdeflate_compressor *compressor;
     struct libdeflate_decompressor *decompressor;
     char *plain, *result;
     size_t plain_capacity, result_capacity;

@@ -53,12 +53,14 @@ int rs_emit(struct rs_emitter *emitter, enum rs_table_id id, const void *rows, s
 
 void *rs_emitter_stage(struct rs_emitter *emitter)
 {
+    union trace_row {
+        struct rs_trace_call_row call;
+        struct rs_trace_message_row message;
+        struct rs_trace_counter_row counter;
+    };
+
     if (!emitter->stage)
-        emitter->stage = malloc(RS_CHUNK_ROWS * sizeof(union {
-                                    struct rs_trace_call_row call;
-                                    struct rs_trace_message_row message;
-                                    struct rs_trace_counter_row counter;
-                                }));
+        emitter->stage = malloc(RS_CHUNK_ROWS * sizeof(union trace_row));
     if (!emitter->stage && !emitter->error)
         emitter->error = -ENOMEM;
     return emitter->error ? NULL : emitter->stage;

@@ -11,12 +11,13 @@ struct rs_emitter {
     int error;
 
     struct rs_codec codec;
-    char *frame, *stage;
+    void *stage;
+    char *frame;
     size_t frame_capacity;
 };
 
 /* Appends rows to a table. Returns the emitter's error. */
-int rs_emit(struct rs_emitter *emitter, enum rs_table_id table, const void *rows, size_t count);
+int rs_emit(struct rs_emitter *emitter, enum rs_table_id id, const void *rows, size_t count);
 
 /* How many rows the next block of `table` can take. */
 static inline size_t rs_emitter_room(const struct rs_emitter *emitter, enum rs_table_id table)

@@ -40,7 +40,7 @@ struct rs_pack;
  *   -EBADMSG          it is corrupt
  * or another negative errno. Spools are refused with the same codes.
  */
-int rs_pack_open(struct rs_pack **pack, int fd);
+int rs_pack_open(struct rs_pack **result, int fd);
 
 /* What such a code means, as words that follow a file's name and a colon. */
 const char *rs_format_error(int error);

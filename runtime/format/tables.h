@@ -264,7 +264,7 @@ struct rs_diagnostic_row {
     const char *code, *message;
 };
 
-/* Packs store these numbers, so new tables go at the end. */
+/* Packs store these numbers and the layouts above: changing either takes a new RS_PACK_VERSION. */
 enum rs_table_id {
     RS_TABLE_JOB,
     RS_TABLE_NODES,

@@ -46,6 +46,27 @@ static void spools_of_version_1_open(void **state)
     assert_ring(&rows);
 }
 
+/* Two ranks of tests/mpi/programs/ring.c, as the recorder left them but for their unused ends. */
+static void recorded_spools_of_version_1_open(void **state)
+{
+    const char *paths[] = {FIXTURES "/v1/recorded/rank-0.spool",
+                           FIXTURES "/v1/recorded/rank-1.spool"};
+    struct rs_rows rows;
+    int64_t calls = 0;
+
+    (void)state;
+    assert_int_equal(rows_of_files(paths, RS_COUNT(paths), &rows), 0);
+    check_references(&rows);
+    assert_int_equal(ROWS(rows, rs_job_row, JOB)->complete, 1);
+    assert_int_equal(ROWS(rows, rs_pair_row, MESSAGES)[0].bytes, 100 * 400 + 24);
+    assert_int_equal(ROWS(rows, rs_pair_row, RECEIPTS)[0].count, 100);
+    for (size_t i = 0; i < COUNT(rows, CALLS); i++)
+        calls += ROWS(rows, rs_call_row, CALLS)[i].count;
+    assert_int_equal(calls, 2 * 307);
+    assert_int_equal(COUNT(rows, TRACE_CALLS), calls);
+    rs_rows_free(&rows);
+}
+
 static void a_pack_of_version_1_opens(void **state)
 {
     int fd = open(FIXTURES "/v1/job.pack", O_RDONLY);
@@ -61,6 +82,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spools_of_version_1_open),
+        cmocka_unit_test(recorded_spools_of_version_1_open),
         cmocka_unit_test(a_pack_of_version_1_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

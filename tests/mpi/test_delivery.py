@@ -3,13 +3,10 @@
 import os
 import subprocess
 
+import h5py
 import pytest
 from courier import deliver, paste_advice
 from harness import RANKSCOPE, Profile
-
-TABLES = """ranks threads calls messages receipts message_sizes communicators members counters
-    regions region_counters summary/calls summary/counters trace/calls trace/messages
-    trace/counters trace/index""".split()
 
 
 def leftovers(run):
@@ -36,7 +33,10 @@ def test_the_tree_gives_the_rows_that_recovery_gives(openmpi, nodes):
     kept = deliver(openmpi, limit=100, **settings)
     subprocess.run([RANKSCOPE, "recover", "-o", "out.h5", "spool"], cwd=kept.directory, check=True)
     assert delivered.attrs["complete"] == 1
-    for table in TABLES:
+    with h5py.File(delivered.path) as file:
+        names = []
+        file.visit(names.append)
+    for table in set(names) - {"summary", "trace"}:
         assert delivered.raw(table).equals(kept.profile.raw(table)), table
 
 
