@@ -117,25 +117,27 @@ def test_sites_past_the_limit_count_as_overflow(any_mpi):
     assert run.profile.calls() == expected
 
 
-def with_own(mpi, kind, name):
+def with_own(mpi, name):
     library = ctypes.util.find_library(name)
     if not library:
         pytest.skip(f"lib{name} is not installed")
-    run = unharmed(mpi, mpi.build("own_libraries.c"), kind, library)
+    run = unharmed(
+        mpi, mpi.build("own_libraries.c", "-fPIC", "-Wl,--no-as-needed", f"-l:{library}")
+    )
     assert library in run.out and run.said == []
     assert (run.profile.attrs["complete"], run.profile.calls()["MPI_Barrier"] >= 2) == (1, True)
     return run
 
 
 def test_the_applications_own_papi_is_not_ours(any_mpi):
-    run = with_own(any_mpi, "papi", "papi")
+    run = with_own(any_mpi, "papi")
     assert "initialised before: 0" in run.out
     assert (run.profile["counters"].query("thread == 0")["enabled_ns"] > 0).all()
 
 
 @pytest.mark.parametrize("flavour", ["serial", "openmpi"])
 def test_the_applications_own_hdf5_writes_its_file(openmpi, flavour):
-    run = with_own(openmpi, "hdf5", f"hdf5_{flavour}")
+    run = with_own(openmpi, f"hdf5_{flavour}")
     with h5py.File(run.directory / "own.hdf") as own:
         assert list(own) == ["results"]
 

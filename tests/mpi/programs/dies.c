@@ -33,12 +33,12 @@ int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *set)
     return ((__typeof__(sched_getaffinity) *)dlsym(RTLD_NEXT, __func__))(pid, size, set);
 }
 
+// NOLINTBEGIN(bugprone-signal-handler): applications do this
 static void receive(void)
 {
     MPI_Recv(NULL, 0, MPI_INT, 1, LAST_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-// NOLINTBEGIN(bugprone-signal-handler): applications do this
 static void end_from_handler(int number)
 {
     (void)number;

@@ -2,13 +2,12 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#define WEAK(name) int name() __attribute__((weak))
-WEAK(MPI_Init);
-WEAK(MPI_Finalize);
-WEAK(MPI_Isendrecv);
-WEAK(MPI_Session_init);
+#define WEAK __attribute__((weak))
 
-int (*in_a_table[])() = {MPI_Isendrecv};
+WEAK int MPI_Init(int *argc, char ***argv), MPI_Finalize(void);
+WEAK int MPI_Isendrecv(void), MPI_Session_init(void); /* of MPI 4; never called */
+
+int (*in_a_table[])(void) = {MPI_Isendrecv};
 
 void probe(void)
 {
@@ -24,7 +23,7 @@ void probe(void)
 
 int main(int argc, char **argv)
 {
-    void (*ask)(void) = argc > 1 ? dlsym(dlopen(argv[1], RTLD_NOW), "probe") : probe;
+    void (*ask)(void) = argc > 1 ? dlsym(dlopen(argv[1], RTLD_NOW), "probe") : (void *)probe;
 
     ask();
     return 0;
