@@ -67,7 +67,7 @@ static int slurm_tasks_on(int node, const char *list)
         if (node < 0)
             return number(list);
         list = strchr(rest, ',');
-        list += !!list;
+        list = list ? list + 1 : NULL;
     }
     return -1;
 }
