@@ -6,11 +6,11 @@
  * a real buffer, so we know them all.
  */
 #include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 
 #include "pmpi/calls/call.h"
 #include "runtime/base/guard.h"
+#include "runtime/base/libraries.h"
 
 struct address {
     const void *value;
@@ -49,8 +49,9 @@ static bool is_among(const struct address *list, const void *value)
     return list;
 }
 
-static void learn_from(void *library)
+static void *learn_from(void *library, const void *unused)
 {
+    (void)unused;
     for (const struct sentinel *s = sentinels; s < sentinels + RS_COUNT(sentinels); s++) {
         void *value = dlsym(library, s->symbol);
         struct address *address;
@@ -63,40 +64,7 @@ static void learn_from(void *library)
         while (!atomic_compare_exchange_weak(s->list, &address->next, address))
             continue;
     }
-}
-
-struct names {
-    char **all;
-    size_t count, capacity;
-};
-
-/* dlopen must not be called from within dl_iterate_phdr. */
-static int add_name(struct dl_phdr_info *library, size_t size, void *context)
-{
-    struct names *names = context;
-
-    (void)size;
-    if (rs_reserve(&names->all, &names->capacity, names->count + 1, sizeof *names->all) < 0)
-        return 1;
-    names->all[names->count++] = strdup(library->dlpi_name);
-    return 0;
-}
-
-static void learn_from_all(void)
-{
-    struct names names = {0};
-
-    dl_iterate_phdr(add_name, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        void *library = dlopen(names.all[i], RTLD_LAZY | RTLD_NOLOAD);
-
-        if (library) {
-            learn_from(library);
-            dlclose(library);
-        }
-        free(names.all[i]);
-    }
-    free(names.all);
+    return NULL;
 }
 
 /* Before the first call of `routine`. A Fortran library has bound its variables when it loaded. */
@@ -119,7 +87,7 @@ void rs_fortran_learn(void *routine)
     if (!mpich_f08_waitany)
         mpich_f08_waitany = dlsym(library, "pmpir_waitany_f08_");
     dlclose(library);
-    learn_from_all();
+    rs_search_libraries(learn_from, NULL);
     last_seen = holder.dli_fbase;
 }
 

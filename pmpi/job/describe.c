@@ -5,15 +5,15 @@
 
 #include "pmpi/job/job.h"
 #include "runtime/base/base.h"
+#include "runtime/base/file.h"
 #include "runtime/record/arena.h"
-#include "runtime/record/procfs.h"
 
 enum { LONGEST_COMMAND = 16384 };
 
 static rs_ref command_line(void)
 {
     char *text = malloc(LONGEST_COMMAND);
-    ssize_t length = text ? rs_proc_text("/proc/self/cmdline", text, LONGEST_COMMAND) : 0;
+    ssize_t length = text ? rs_read_file("/proc/self/cmdline", text, LONGEST_COMMAND) : 0;
 
     for (ssize_t i = 0; i < length - 1; i++)
         if (!text[i])

@@ -4,6 +4,7 @@
 
 #include "pmpi/shim/shim.h"
 #include "runtime/base/base.h"
+#include "runtime/base/libraries.h"
 
 uintptr_t rs_shim_dynamic(const ElfW(Dyn) * dynamic, ElfW(Sxword) tag)
 {
@@ -23,48 +24,18 @@ static void *find_in(const char *library, const char *symbol)
     return address;
 }
 
-struct nth_library {
-    int skip;
-    char *name;
-};
-
-static int copy_name(struct dl_phdr_info *library, size_t size, void *context)
+/* The shim's own definitions do not count, nor those of a second copy of it. */
+static void *find_past_shims(void *library, const void *symbol)
 {
-    struct nth_library *nth = context;
-
-    (void)size;
-    if (nth->skip--)
-        return 0;
-    nth->name = strdup(library->dlpi_name);
-    return 1;
+    return dlsym(library, "rankscope_region_begin") ? NULL : dlsym(library, symbol);
 }
 
-/*
- * Python and others load MPI with RTLD_LOCAL, where RTLD_NEXT does not look. dlopen must not be
- * called from within dl_iterate_phdr, hence one walk for each library.
- */
-static void *find_in_any(const char *symbol)
-{
-    void *address = NULL;
-
-    for (int i = 1; !address; i++) {
-        struct nth_library nth = {.skip = i};
-
-        dl_iterate_phdr(copy_name, &nth);
-        if (!nth.name)
-            break;
-        if (!find_in(nth.name, "rankscope_region_begin")) /* ourselves, or a second copy */
-            address = find_in(nth.name, symbol);
-        free(nth.name);
-    }
-    return address;
-}
-
+/* Python and others load MPI with RTLD_LOCAL, where RTLD_NEXT does not look. */
 void *rs_shim_next(const char *symbol)
 {
     void *address = dlsym(RTLD_NEXT, symbol);
 
-    return address ? address : find_in_any(symbol);
+    return address ? address : rs_search_libraries(find_past_shims, symbol);
 }
 
 /* mpi_init and MPI_INIT are Fortran to some compilers, and anybody's functions in C. */

@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 #include "runtime/base/base.h"
+#include "runtime/base/file.h"
 #include "runtime/base/guard.h"
-#include "runtime/record/procfs.h"
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; older kernels refuse it, and fault page by page */
@@ -151,7 +151,7 @@ static uint64_t affordable_address_space(void)
     char pages[32] = "0";
 
     getrlimit(RLIMIT_AS, &limit);
-    rs_proc_text("/proc/self/statm", pages, sizeof pages);
+    rs_read_file("/proc/self/statm", pages, sizeof pages);
 
     uint64_t taken = strtoull(pages, NULL, 10) * getpagesize();
     return (limit.rlim_cur - RS_MIN(taken, limit.rlim_cur)) / 16;

@@ -1,7 +1,7 @@
 /* Chooses the clock, and ties its ticks to the kernel's nanoseconds. */
 #include "runtime/record/clock.h"
 
-#include "runtime/record/procfs.h"
+#include "runtime/base/file.h"
 
 bool rs_clock_is_counter;
 
@@ -20,7 +20,7 @@ void rs_clock_init(void)
     char sources[256];
 
     rs_clock_is_counter =
-        rs_proc_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources,
+        rs_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources,
                      sizeof sources) > 0 &&
         (strstr(sources, "tsc ") || strstr(sources, "arch_sys_counter"));
 }

@@ -2,26 +2,10 @@
 #include "runtime/record/procfs.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
+#include "runtime/base/file.h"
 #include "runtime/record/clock.h"
-
-ssize_t rs_proc_text(const char *path, char *text, size_t size)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-
-    ssize_t length = read(fd, text, size - 1);
-    if (length < 0)
-        length = -errno;
-    else
-        text[length] = '\0';
-    close(fd);
-    return length;
-}
 
 int rs_list_numbers(const char *directory, void (*visit)(int number, void *context), void *context)
 {
@@ -46,7 +30,7 @@ static ssize_t read_task_file(pid_t tid, const char *file, char *text, size_t si
     char path[64];
 
     snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, file);
-    return rs_proc_text(path, text, size);
+    return rs_read_file(path, text, size);
 }
 
 /* The number that stands `count` blanks after `text`, or -1. */

@@ -2,12 +2,8 @@
 #ifndef RS_PROCFS_H
 #define RS_PROCFS_H
 
-#include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
-
-/* Reads the start of a file and ends it with NUL. Returns its length or a negative errno. */
-ssize_t rs_proc_text(const char *path, char *text, size_t size);
 
 /* Calls `visit`, unless NULL, with each number that names an entry of `directory`; counts them. */
 int rs_list_numbers(const char *directory, void (*visit)(int number, void *context), void *context);
