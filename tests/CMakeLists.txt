@@ -1,4 +1,5 @@
 add_subdirectory(base)
+add_subdirectory(topology)
 add_subdirectory(papi)
 add_subdirectory(format)
 add_subdirectory(fuzz)

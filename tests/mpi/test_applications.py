@@ -37,25 +37,8 @@ def test_lammps(debian):
 @pytest.mark.skipif(not shutil.which("hpcc"), reason="needs hpcc")
 def test_hpcc(debian, tmp_path):
     # The input's lines are positional: 6 is the size of the problem, 11 and 12 the grid of ranks.
-    lines = ["0"] * 36
-    values = {
-        3: "out",
-        4: 8,
-        5: 1,
-        6: 200,
-        7: 1,
-        8: 40,
-        10: 1,
-        11: 1,
-        12: 2,
-        13: 16.0,
-        14: 1,
-        15: 2,
-    }
-    values |= {16: 1, 17: 4, 18: 1, 19: 2, 20: 1, 21: 1, 22: 1, 23: 1, 24: 1, 25: 1, 26: 2, 27: 64}
-    for number, value in (values | {30: 1, 31: 8}).items():
-        lines[number - 1] = str(value)
-    (tmp_path / "hpccinf.txt").write_text("\n".join(lines) + "\n")
+    lines = "- - out 8 1 200 1 40 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 0 0 0 0 0"
+    (tmp_path / "hpccinf.txt").write_text(lines.replace(" ", "\n") + "\n")
     run = debian.run("hpcc", directory=tmp_path, timeout=300)
     results = (tmp_path / "hpccoutf.txt").read_text()
     assert "Success=1" in results and "HPL_N=200" in results
@@ -70,7 +53,7 @@ def test_mpi4py(debian):
         received = bytearray(100)
         for _ in range(5):
             world.Sendrecv(b"x" * 30, 1 - world.rank, recvbuf=received)
-        print(received.count(b"x"), end=";")
+        print(f"{received.count(b'x')};", end="")
     """
     run = debian.run(sys.executable, "-c", script)
     assert run.out == "30;30;"

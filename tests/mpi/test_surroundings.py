@@ -42,9 +42,7 @@ def private_shm(any_mpi):
     """Runs shell commands on a /dev/shm that only this job sees, and then the job."""
 
     def make(commands, options="mode=1777"):
-        script = f'mount --bind shm /dev/shm && {commands} && exec "$@"'
-        outer = with_mounts(any_mpi, shm=options)
-        return Within(any_mpi, outer.launcher, *outer.words[:-1], "sh", "-c", script, "sh")
+        return with_mounts(any_mpi, f"mount --bind shm /dev/shm\n{commands}", shm=options)
 
     return make
 

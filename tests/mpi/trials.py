@@ -25,13 +25,13 @@ class Within(Mpi):
         return super().launch(*self.words, *arguments, **where)
 
 
-def with_mounts(mpi, **options):
-    """Runs in a mount namespace of its own, with a tmpfs on each of these subdirectories."""
+def with_mounts(mpi, script="", **options):
+    """Runs in a mount namespace, after a tmpfs on each of these subdirectories and a script."""
     unshare = ["unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0)]
     if subprocess.run([*unshare, "mount", "-t", "tmpfs", "none", mpi.scratch]).returncode:
         pytest.skip("mount namespaces are not allowed here")
-    mounts = [f"mkdir {at} && mount -t tmpfs -o {how} none {at}" for at, how in options.items()]
-    return Within(mpi, *unshare, "sh", "-c", " && ".join([*mounts, 'exec "$@"']), "sh")
+    mounts = [f"mkdir {at}; mount -t tmpfs -o {how} none {at}" for at, how in options.items()]
+    return Within(mpi, *unshare, "sh", "-ec", "\n".join([*mounts, script, 'exec "$@"']), "sh")
 
 
 def copy_install(prefix):

@@ -1,0 +1,1 @@
+rs_unit_test(machines rs_topology)
