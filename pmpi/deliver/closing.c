@@ -32,11 +32,20 @@ void rs_say_written(const struct rs_tally *tally, const char *wanted, const char
     free(word);
 }
 
+static const char *usable(const char *output)
+{
+    char *directory = strndup(output, basename(output) - output);
+    bool writable = directory && access(directory, W_OK | X_OK) == 0;
+
+    free(directory);
+    return writable ? output : basename(output);
+}
+
 char *rs_say_how_to_recover(const char *why, const char *what, const char *input,
                             const char *output)
 {
     char host[HOST_NAME_MAX + 1] = "this node", *line = NULL;
-    char *from = rs_shell_word(input), *to = rs_shell_word(output);
+    char *from = rs_shell_word(input), *to = rs_shell_word(usable(output));
 
     gethostname(host, sizeof host);
     if (!from || !to ||
@@ -47,13 +56,4 @@ char *rs_say_how_to_recover(const char *why, const char *what, const char *input
     free(from);
     free(to);
     return line;
-}
-
-const char *rs_usable_output(const char *output)
-{
-    char *directory = strndup(output, basename(output) - output);
-    bool usable = directory && access(directory, W_OK | X_OK) == 0;
-
-    free(directory);
-    return usable ? output : basename(output);
 }

@@ -14,12 +14,10 @@ void rs_say_written(const struct rs_tally *tally, const char *wanted, const char
 
 /*
  * Says why there is no file, and the command that makes `output` from `input`, where `what` is
- * kept. Returns the line, to be freed, or NULL.
+ * kept. An output whose directory cannot be written is named without it. Returns the line, to be
+ * freed, or NULL.
  */
 char *rs_say_how_to_recover(const char *why, const char *what, const char *input,
                             const char *output);
-
-/* `output`, or only its last part if nothing can be created in its directory. */
-const char *rs_usable_output(const char *output);
 
 #endif

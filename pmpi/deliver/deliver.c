@@ -145,7 +145,7 @@ static void say_no_pack(const struct rs_delivery *delivery)
              strerror(-state.error));
     if (delivery->spool_directory)
         free(rs_say_how_to_recover(why, "each node's data stays in its spool directory; rank 0's",
-                                   delivery->spool_directory, rs_usable_output(delivery->output)));
+                                   delivery->spool_directory, delivery->output));
     else
         rs_say("%s; ranks that have a spool file keep it for `rankscope recover`", why);
 }
@@ -161,8 +161,7 @@ static void conclude(const struct rs_delivery *delivery)
     } else if (rs_helper_wait(&state.helper)) {
         rs_say_written(&state.tally, output, state.helper.answer, delivery->options->quiet);
     } else {
-        free(rs_say_how_to_recover(state.helper.answer, "the data", state.parcel.pack,
-                                   rs_usable_output(output)));
+        free(rs_say_how_to_recover(state.helper.answer, "the data", state.parcel.pack, output));
     }
 }
 

@@ -30,16 +30,16 @@ struct rs_delivery {
 void rs_deliver_start(const struct rs_delivery *delivery, MPI_Comm job, MPI_Comm node);
 
 /*
- * After MPI_Finalize: waits for the conversions that this rank started, and on rank 0 prints the
- * closing lines. Returns whether this rank's data has reached a file or a whole pack, and if
- * so removes its spool.
+ * Makes no MPI call. On rank 0 it waits for the conversion and prints the closing lines; the other
+ * ranks call it after that. Returns whether this rank's data has reached a file or a whole pack,
+ * and if so removes its spool.
  */
 bool rs_deliver_finish(const struct rs_delivery *delivery);
 
 /*
  * Instead of both, without communication; called by the last process to leave a spool directory.
- * Converts the directory if it holds all that will come (every rank of the job, or `one_node` says
- * that the job has no other node), and otherwise says how to. Returns whether a file was written.
+ * Converts the directory if it holds all that will come (every rank has finalized there, or the job
+ * has only `one_node`), and otherwise says how to. Returns whether a file was written.
  */
 bool rs_deliver_offline(const struct rs_delivery *delivery, bool one_node);
 

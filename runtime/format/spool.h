@@ -20,12 +20,12 @@
 /* A job's spools are ROOT/job-ID/rank-N.spool. The default ROOT is private to the user. */
 #define RS_SPOOL_DEFAULT_ROOT "/dev/shm/rankscope-%u" /* the effective user id */
 #define RS_SPOOL_JOB_PREFIX "job-"
-#define RS_SPOOL_FILE "rank-%d.spool" /* its process holds a shared flock on it */
+#define RS_SPOOL_FILE "rank-%d.spool" /* its process holds a flock on it */
+#define RS_SPOOL_PATTERN "rank-*.spool"
 
 enum {
     RS_MAX_SITES = 65535,           /* per thread, with the overflow site */
     RS_MAX_THREADS = (1 << 20) - 1, /* per rank */
-    RS_MAX_COMMS = (1 << 20) - 1,   /* per rank */
     RS_MAX_REGIONS = 65535,         /* per thread */
     RS_MAX_REGION_DEPTH = 255,
     RS_MAX_NAME = 1023,   /* bytes in a region's name */
@@ -209,7 +209,7 @@ struct rs_spool_block {
  *             site's previous record, at first RS_NO_ENVELOPE.
  * A message:  belongs to the call record before it. 2 bits of enum rs_message_event, 20 bits of
  *             post_thread, 39 of post_call, the mark, and two words of envelope. The site's
- * envelope stays.
+ *             envelope stays.
  */
 enum {
     RS_TRACE_MESSAGE,
@@ -228,8 +228,7 @@ enum {
     RS_TRACE_POST_CALL_SHIFT = 24,
 };
 
-/* Set in the first word of every message, which could otherwise be 0. It is no part of post_call.
- */
+/* Set in the first word of every message, which could otherwise be 0. */
 #define RS_TRACE_MESSAGE_MARK (UINT64_C(1) << 63)
 
 #endif

@@ -7,6 +7,8 @@
  *   absent=R    rank R has no spool
  *   limit=N     RLIMIT_FSIZE while delivering
  *   reap=N      SIGCHLD is ignored (1), or its handler reaps every child (2)
+ *   offline=1   every rank is the last of a node, and takes the lock of the directory for its own
+ *   running=R   rank R has not finalized, and delivers nothing offline
  *   starve=R    delivers again and again, failing each allocation of rank R in turn
  */
 #include <fcntl.h>
@@ -83,6 +85,7 @@ static bool deliver(struct rs_delivery delivery, long *fault)
     snprintf(host, sizeof host, "n%ld", rank % setting("nodes", 1));
     snprintf(file, sizeof file, "spool/job-" BUILDER_JOB "/" RS_SPOOL_FILE, rank);
     struct builder builder = builder_ring(rank, ranks, host, (int)setting("steps", 10) + rank);
+    builder.header->finalized = rank != setting("running", -1);
     if (rank != setting("absent", -1)) {
         delivery.spool = builder.header;
         delivery.spool_size = builder.header->used;
@@ -91,6 +94,12 @@ static bool deliver(struct rs_delivery delivery, long *fault)
         mkdir("spool", 0700);
         mkdir(delivery.spool_directory, 0700);
         builder_save(&builder, file);
+    }
+    if (setting("offline", 0)) {
+        MPI_Barrier(job);
+        bool written = builder.header->finalized && rs_deliver_offline(&delivery, false);
+        builder_free(&builder);
+        return written;
     }
     getrlimit(RLIMIT_FSIZE, &limit);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){setting("limit", limit.rlim_cur), limit.rlim_max});
@@ -107,8 +116,7 @@ static bool deliver(struct rs_delivery delivery, long *fault)
     return delivered;
 }
 
-/* The helper of this mode leaves the pack alone. Returns how many ranks it holds, and removes it.
- */
+/* Returns how many ranks a pack holds, and removes it, which this mode's helper does not. */
 static int ranks_in(const char *pack)
 {
     struct rs_rows rows;

@@ -113,6 +113,20 @@ def test_the_helper_inherits_nothing(openmpi):
     assert all(allowed >> cpu & 1 for cpu in os.sched_getaffinity(0))
 
 
+def test_offline_nodes_that_share_a_directory_but_no_locks_write_one_file(any_mpi):
+    run = deliver(any_mpi, ranks=4, offline=1)
+    assert run.profile.attrs["complete"] == 1
+    assert leftovers(run) == ["out.h5", "spool"]
+
+
+def test_offline_nodes_leave_the_spools_while_a_rank_of_another_is_running(any_mpi):
+    run = deliver(any_mpi, ranks=2, offline=1, running=1)
+    (line,) = run.said
+    assert leftovers(run) == ["job-test-1", "rank-0.spool", "rank-1.spool", "spool"]
+    paste_advice(run, line)
+    assert (run.profile.attrs["recorded"], run.profile.attrs["finalized"]) == (2, 1)
+
+
 def test_a_taken_name_is_said_even_when_quiet(any_mpi):
     def take(directory):
         (directory / "out.h5").write_text("mine")

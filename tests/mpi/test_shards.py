@@ -72,6 +72,13 @@ def test_a_shard_that_is_not_converted_is_named_and_can_be_later(openmpi):
     assert_same_trace(run.profile, deliver(openmpi, nodes=3, steps=1000).profile)
 
 
+def test_without_the_outputs_directory_the_advice_gives_the_file_and_its_shards(openmpi):
+    run = deliver(openmpi, nodes=2, env=SMALL_SHARDS, steps=1000, output="missing/out.h5")
+    for line in run.said:
+        paste_advice(run, line)
+    assert_same_trace(run.profile, deliver(openmpi, nodes=2, steps=1000).profile)
+
+
 def test_a_shard_that_cannot_be_packed_goes_to_the_main_file(openmpi):
     def obstruct(directory):
         for place in (directory, directory / "spool/job-test-1"):
