@@ -17,6 +17,7 @@ enum { SPOKEN_DIAGNOSTICS = 8 };
 struct conversion {
     const char *input;
     bool verbose;
+    time_t started;
     struct rs_pack *pack;
     struct rs_codec codec;
     struct rs_store *store;
@@ -72,7 +73,7 @@ static void copy_table(struct conversion *conversion, enum rs_table_id table)
 static struct rs_module *open_module(struct conversion *conversion, const struct rs_site_row *site)
 {
     struct rs_module *module;
-    int error = rs_module_open(&module, site->module, site->build_id);
+    int error = rs_module_open(&module, site->module, site->build_id, conversion->started);
 
     if (error == -ESTALE)
         *RS_APPEND(conversion->additions) = (struct rs_diagnostic_row){
@@ -203,6 +204,7 @@ char *rs_convert(int fd, const char *input, const char *output, bool verbose)
     bool shard = job->shard;
     char *wanted = rs_output_name(output, job->program, job->id);
 
+    conversion.started = job->started_ns / 1000000000;
     conversion.store = rs_store_create(rs_output_begin(wanted), wanted, job);
     if (shard)
         write_shard(&conversion);

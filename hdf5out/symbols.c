@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/base/base.h"
@@ -52,6 +53,14 @@ static bool has_build_id(Dwfl_Module *elf, const char *expected)
     return !*expected;
 }
 
+static bool changed_since(const char *path, time_t started)
+{
+    enum { CLOCK_SKEW_SECONDS = 10 }; /* a file's time may be that of a server */
+    struct stat file;
+
+    return stat(path, &file) == 0 && file.st_mtime > started + CLOCK_SKEW_SECONDS;
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;
@@ -84,7 +93,7 @@ static int index_units(struct rs_module *module)
     return 0;
 }
 
-static int load(struct rs_module *module, const char *path, const char *build_id)
+static int load(struct rs_module *module, const char *path, const char *build_id, time_t started)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
 
@@ -103,18 +112,19 @@ static int load(struct rs_module *module, const char *path, const char *build_id
         return -ENOEXEC;
     }
     dwfl_report_end(module->session, NULL, NULL);
-    if (*build_id && !has_build_id(module->elf, build_id))
+    if (*build_id ? !has_build_id(module->elf, build_id) : changed_since(path, started))
         return -ESTALE;
     return index_units(module);
 }
 
-int rs_module_open(struct rs_module **module, const char *path, const char *build_id)
+int rs_module_open(struct rs_module **module, const char *path, const char *build_id,
+                   time_t started)
 {
     *module = calloc(1, sizeof **module);
     if (!*module)
         return -ENOMEM;
 
-    int error = load(*module, path, build_id);
+    int error = load(*module, path, build_id, started);
     if (error) {
         rs_module_close(*module);
         *module = NULL;

@@ -3,6 +3,7 @@
 #define RS_SYMBOLS_H
 
 #include <stdint.h>
+#include <time.h>
 
 struct rs_module;
 
@@ -14,10 +15,11 @@ struct rs_source {
 
 /*
  * Opens the program or library at `path`, and its separate debug file if it has one. `build_id` is
- * the one that the job saw, in hexadecimal, or empty. Returns 0, -ESTALE if the file now has
- * another, or what kept it from being read.
+ * the one that the job saw, in hexadecimal, or empty. Returns 0, or what kept it from being read:
+ * -ESTALE if it now has another, or has none and was changed after the job `started`.
  */
-int rs_module_open(struct rs_module **module, const char *path, const char *build_id);
+int rs_module_open(struct rs_module **module, const char *path, const char *build_id,
+                   time_t started);
 
 /* `offset` is that of the return address from the module's load bias. */
 struct rs_source rs_module_resolve(struct rs_module *module, uint64_t offset);

@@ -6,7 +6,7 @@ import select
 import socket
 
 import pytest
-from inputs import deliver, read, rows, run, write_pack
+from inputs import STARTED_NS, deliver, read, rows, run, write_pack
 
 # `report` stands for an MPI function: it prints where it will return to, as the recorder keeps it.
 REPORT = r"""
@@ -153,6 +153,18 @@ def test_a_module_that_is_not_the_jobs_gets_one_diagnostic_and_no_lines(tmp_path
     assert resolved.tolist() == sites.tolist()
     assert diagnostics[["rank", "code"]].tolist() == [(-1, code)]
     assert sites["module"][0] in diagnostics["message"][0]
+
+
+@pytest.mark.parametrize(("seconds_later", "codes"), [(-1, []), (60, [b"module-changed"])])
+def test_a_module_without_a_build_id_must_be_older_than_the_job(tmp_path, seconds_later, codes):
+    build("-g")
+    sites, lines = observe()
+    sites["build_id"] = b""
+    os.utime("app", (STARTED_NS / 1e9 + seconds_later,) * 2)
+
+    resolved, diagnostics = resolve(sites, tmp_path)
+    assert diagnostics["code"].tolist() == codes
+    assert resolved["line"].tolist() == ([0, 0, 0] if codes else lines)
 
 
 def test_no_debuginfod_server_is_asked(tmp_path):
