@@ -77,6 +77,11 @@ static void add_spool(struct rs_jobs *jobs, const char *path, const struct stat 
         return;
     }
 
+    /* The merge will leave it out, so it must not be removed as converted. */
+    if (!error && job->program && identity.ranks != job->ranks) {
+        job->live += identity.live;
+        error = -EBADMSG;
+    }
     add_file(job, (struct rs_leftover){rs_format("%s", path), RS_LEFT_SPOOL, error}, file);
     job->spools++;
     if (error)
@@ -136,7 +141,7 @@ static void add_directory(struct rs_jobs *jobs, const char *path, enum reach rea
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         bool pack = fnmatch("rankscope-?*.pack", name, 0) == 0;
-        bool spool = reach >= SPOOLS_TOO && fnmatch("rank-*.spool", name, 0) == 0;
+        bool spool = reach >= SPOOLS_TOO && fnmatch(RS_SPOOL_PATTERN, name, 0) == 0;
         bool job = reach >= JOB_DIRECTORIES_TOO && job_of_directory(name);
         char *child = rs_format("%s/%s", path, name);
         struct stat file;

@@ -36,9 +36,9 @@ struct rs_jobs {
  * followed in a path, which the user named, but not below it. Without paths, it adds the directory
  * where this user's jobs keep their spools.
  *
- * A job that is killed inside MPI_Finalize may have traded its spools for a pack beside its output.
- * So these jobs' packs beside `output`, unless that is NULL, are added too; any job's, if no path
- * has led to a job.
+ * A job that is killed inside MPI_Finalize may have left all nodes' data as a pack beside its
+ * output. So these jobs' packs beside `output`, unless that is NULL, are added too; any job's, if
+ * no path has led to a job.
  */
 void rs_jobs_search(struct rs_jobs *jobs, char *const paths[], int count, const char *output);
 

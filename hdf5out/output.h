@@ -7,8 +7,7 @@
 
 #include <stdbool.h>
 
-/* A copy of `output` or, if that is a directory, the job's usual name in it. The caller frees it.
- */
+/* `output` or, if that is a directory, the job's usual name in it. The caller frees it. */
 char *rs_output_name(const char *output, const char *program, const char *job);
 
 /* Creates an empty file in the directory of `wanted`, and returns its name. */

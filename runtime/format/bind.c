@@ -1,5 +1,4 @@
-/* Fits one rank's rows into the job: its numbers, its time origin, and their place in the tables.
- */
+/* Fits one rank's rows into the job: their numbers, time origin and place in the tables. */
 #include "runtime/format/profile.h"
 
 /* Visits the rows of a table of the profile as `row`. */

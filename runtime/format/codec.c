@@ -8,7 +8,7 @@
 
 #include "runtime/base/base.h"
 
-enum { LEVEL = 1, MAX_ROW_WORDS = 16 };
+enum { LEVEL = 1, MAX_ROW_WORDS = RS_MAX_ROW_SIZE / 8 };
 
 static const char **text_at(const struct rs_table *table, const void *rows, size_t row,
                             size_t column)

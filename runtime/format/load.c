@@ -88,15 +88,14 @@ static void load_packages(struct rs_profile *profile)
 static void reverse(struct rs_profile *profile, enum rs_table_id table)
 {
     const struct rs_row_array *array = &profile->rows.of[table];
-    size_t words = rs_tables[table].row_size / 8;
-    char *rows = array->rows, word[8];
+    size_t size = rs_tables[table].row_size;
+    char *rows = array->rows, spare[RS_MAX_ROW_SIZE];
 
-    for (size_t i = 0; i < array->count / 2 * words; i++) {
-        char *a = rows + i * 8;
-        char *b = rows + ((array->count - 1 - i / words) * words + i % words) * 8;
-        memcpy(word, a, 8);
-        memcpy(a, b, 8);
-        memcpy(b, word, 8);
+    for (size_t i = 0; i < array->count / 2; i++) {
+        char *early = rows + i * size, *late = rows + (array->count - 1 - i) * size;
+        memcpy(spare, early, size);
+        memcpy(early, late, size);
+        memcpy(late, spare, size);
     }
 }
 

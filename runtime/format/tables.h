@@ -176,8 +176,7 @@ struct rs_counter_summary_row {
     int32_t min_rank, max_rank;
 };
 
-/* summary/calls. The spread is of per-rank total_ns, over the `ranks` ranks that called the site.
- */
+/* summary/calls, with the spread of total_ns over the `ranks` ranks that called the site. */
 struct rs_call_summary_row {
     int32_t site, ranks;
     int64_t count, total_ns, bytes_sent, bytes_received;
@@ -302,9 +301,11 @@ struct rs_column {
     size_t offset;
 };
 
+enum { RS_MAX_ROW_SIZE = 128 };
+
 struct rs_table {
-    const char *path; /* of its HDF5 dataset; NULL for the job */
-    size_t row_size;
+    const char *path;                /* of its HDF5 dataset; NULL for the job */
+    size_t row_size;                 /* a multiple of 8 */
     const struct rs_column *columns; /* in the order of their offsets */
     size_t column_count;
 };

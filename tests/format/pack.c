@@ -22,7 +22,7 @@ static void columns_cover_their_rows_without_padding(void **state)
         }
         assert_int_equal(offset, table->row_size);
         assert_int_equal(offset % 8, 0);
-        assert_in_range(offset, 8, 128);
+        assert_in_range(offset, 8, RS_MAX_ROW_SIZE);
     }
 }
 

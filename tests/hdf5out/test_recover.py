@@ -208,6 +208,13 @@ def test_a_bad_spool_is_named_and_the_others_are_used(root, output, damage, reas
     assert bad.exists() == (reason != "truncated")
 
 
+def test_a_spool_that_disagrees_on_the_size_of_the_job_is_left_out_and_kept(root, output):
+    write_spool(root, "a1", 0, 2)
+    odd = write_spool(root, "a1", 1, 3)
+    assert f"{odd}: of another job" in rankscope("recover", "--remove", "-o", output, root).stderr
+    assert names_in(odd.parent) == [odd.name]
+
+
 def test_a_job_with_no_readable_spool_is_refused(root, output):
     spool = write_spool(root, "a1", 0, 1, version=2)
     for path in (root, spool):
