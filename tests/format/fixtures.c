@@ -67,6 +67,31 @@ static void recorded_spools_of_version_1_open(void **state)
     rs_rows_free(&rows);
 }
 
+/*
+ * Two ranks that were killed in MPI_Ssend to each other, with a receive open. Before that each had
+ * a thread, nested regions, three exchanges on a split communicator, a pause and 50 idle polls.
+ */
+static void spools_of_version_1_that_a_dead_job_left_open(void **state)
+{
+    const char *paths[] = {FIXTURES "/v1/died/rank-0.spool", FIXTURES "/v1/died/rank-1.spool"};
+    struct rs_rows rows;
+
+    (void)state;
+    assert_int_equal(rows_of_files(paths, RS_COUNT(paths), &rows), 0);
+    check_references(&rows);
+    assert_string_equal(diagnostic(&rows, "spool-damaged"), "");
+    assert_int_equal(ROWS(rows, rs_job_row, JOB)->complete, 0);
+    assert_int_equal(ROWS(rows, rs_pending_row, PENDING)[0].tag, 9);
+    assert_int_equal(ROWS(rows, rs_pending_row, PENDING)[1].peer, RS_ANY);
+    assert_int_equal(ROWS(rows, rs_rank_row, RANKS)->paused_ns / 1000000, 20);
+    assert_int_equal(ROWS(rows, rs_region_row, REGIONS)[1].count, 3);
+    assert_string_equal(ROWS(rows, rs_communicator_row, COMMUNICATORS)[1].name, "reversed");
+    assert_int_equal(ROWS(rows, rs_trace_call_row, TRACE_CALLS)[15].repeats, 50);
+    COUNT(rows, DIAGNOSTICS) = 0; /* their wording is no part of the format */
+    assert_int_equal(digest_of(&rows), 0x966934d27a2d892b);
+    rs_rows_free(&rows);
+}
+
 static void a_pack_of_version_1_opens(void **state)
 {
     int fd = open(FIXTURES "/v1/job.pack", O_RDONLY);
@@ -83,6 +108,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spools_of_version_1_open),
         cmocka_unit_test(recorded_spools_of_version_1_open),
+        cmocka_unit_test(spools_of_version_1_that_a_dead_job_left_open),
         cmocka_unit_test(a_pack_of_version_1_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
