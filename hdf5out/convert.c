@@ -26,7 +26,7 @@ struct conversion {
     RS_LIST(struct rs_module *) modules;         /* NULL where it could not be opened */
     struct rs_map module_numbers;                /* from 1, by the hash of path and build id */
     RS_LIST(struct rs_diagnostic_row) additions; /* these own their messages */
-    int64_t diagnostics;
+    struct rs_map spoken;                        /* the hashes of the messages said so far */
 };
 
 static int check(const struct conversion *conversion, int result)
@@ -135,8 +135,13 @@ static void write_sites(struct conversion *conversion)
 static void add_diagnostic(struct conversion *conversion, const struct rs_diagnostic_row *row)
 {
     rs_store_add(conversion->store, row, 1);
-    if (!conversion->verbose || ++conversion->diagnostics > SPOKEN_DIAGNOSTICS)
+    if (!conversion->verbose || conversion->spoken.count == SPOKEN_DIAGNOSTICS)
         return;
+
+    uint64_t hash = rs_hash_text(0, row->message);
+    if (rs_map_get(&conversion->spoken, hash))
+        return;
+    rs_put(&conversion->spoken, hash, 1);
     if (row->rank < 0)
         rs_say("%s", row->message);
     else
@@ -145,10 +150,11 @@ static void add_diagnostic(struct conversion *conversion, const struct rs_diagno
 
 static void write_diagnostics(struct conversion *conversion)
 {
-    int64_t rows = rs_pack_rows(conversion->pack, RS_TABLE_DIAGNOSTICS);
+    size_t rows =
+        rs_pack_rows(conversion->pack, RS_TABLE_DIAGNOSTICS) + conversion->additions.count;
     struct rs_block block;
 
-    rs_store_begin(conversion->store, RS_TABLE_DIAGNOSTICS, rows + conversion->additions.count);
+    rs_store_begin(conversion->store, RS_TABLE_DIAGNOSTICS, rows);
     while (next_block(conversion, RS_TABLE_DIAGNOSTICS, &block)) {
         const struct rs_diagnostic_row *packed = decode(conversion, &block);
         for (size_t i = 0; i < block.count; i++)
@@ -160,9 +166,9 @@ static void write_diagnostics(struct conversion *conversion)
     }
     free(conversion->additions.items);
     rs_store_end(conversion->store);
-    if (conversion->diagnostics > SPOKEN_DIAGNOSTICS)
-        rs_say("and %" PRId64 " more in the file's table `diagnostics`",
-               conversion->diagnostics - SPOKEN_DIAGNOSTICS);
+    if (conversion->verbose && rows > conversion->spoken.count)
+        rs_say("and %zu more in the file's table `diagnostics`", rows - conversion->spoken.count);
+    rs_map_clear(&conversion->spoken);
 }
 
 static void write_profile(struct conversion *conversion)

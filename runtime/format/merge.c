@@ -275,7 +275,8 @@ static int finish(struct merge *merge)
 {
     add_ranks(&merge->missing, merge->next_rank, merge->job.ranks - 1);
     note_ranks(merge, &merge->missing, "ranks-missing", "left no readable spool");
-    note_ranks(merge, &merge->dead, "ranks-unfinished", "ended without MPI_Finalize");
+    note_ranks(merge, &merge->dead, "ranks-unfinished",
+               "ended without MPI_Finalize, and are timed only up to their last sign of life");
     note_ranks(merge, &merge->live, "snapshot", "were still running");
     if (merge->notes.error)
         return merge->notes.error;

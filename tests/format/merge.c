@@ -105,7 +105,8 @@ static void missing_dead_and_running_ranks_are_named(void **state)
     assert_string_equal(ROWS(rows, rs_diagnostic_row, DIAGNOSTICS)->message,
                         "6 of 10 ranks left no readable spool: 0-2, 7-9");
     assert_string_equal(diagnostic(&rows, "ranks-unfinished"),
-                        "2 of 10 ranks ended without MPI_Finalize: 4-5");
+                        "2 of 10 ranks ended without MPI_Finalize, and are timed only up to their "
+                        "last sign of life: 4-5");
     assert_string_equal(diagnostic(&rows, "snapshot"), "1 of 10 ranks were still running: 6");
     assert_int_equal(ROWS(rows, rs_job_row, JOB)->complete, 0);
     assert_int_equal(COUNT(rows, COMMUNICATORS), 2); /* though their first members are missing */

@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from inputs import attributes, deliver, names_in, rankscope, read, write_pack, write_spool
+from inputs import attributes, deliver, names_in, rankscope, read, rows, write_pack, write_spool
 
 
 @pytest.fixture
@@ -46,7 +46,10 @@ def test_a_job_that_died_is_incomplete_and_keeps_its_spools(root, output):
     result = rankscope("recover", "-o", output, root / "job-a1")
 
     assert result.stdout == f"{output}\n"
-    assert result.stderr == "rankscope: 12 of 12 ranks ended without MPI_Finalize: 0-11\n"
+    assert result.stderr == (
+        "rankscope: 12 of 12 ranks ended without MPI_Finalize,"
+        " and are timed only up to their last sign of life: 0-11\n"
+    )
     assert list(counts(output).items()) == [(rank, 10 + rank) for rank in range(12)]
     assert read(output, "summary/calls")[["ranks", "count"]].tolist() == [(12, 186)]
     assert attributes(output)["complete"] == 0
@@ -122,6 +125,16 @@ def test_an_existing_file_is_kept_and_the_new_name_is_said(root, output):
     result = rankscope("recover", "-o", output, root)
     assert result.stdout == f"{output.parent}/out-2.h5\n"
     assert result.stderr == f"rankscope: {output} exists and stays as it is\n"
+
+
+def test_what_many_ranks_noted_is_said_once_and_hides_nothing_else(tmp_path, output):
+    notes = rows("diagnostics", 21, rank=range(21), message=[b"common"] * 20 + [b"rare"])
+    pack = write_pack(tmp_path / "job.pack", {"diagnostics": notes})
+    assert rankscope("recover", "-o", output, pack).stderr.splitlines() == [
+        "rankscope: rank 0: common",
+        "rankscope: rank 20: rare",
+        "rankscope: and 19 more in the file's table `diagnostics`",
+    ]
 
 
 def test_a_pack_stays_unless_asked(tmp_path, output):
