@@ -19,6 +19,15 @@ enum rs_binding {
 
 enum { RS_FEW_REQUESTS = 8 };
 
+/*
+ * MPI writes to this. It stands apart from the call, whose address then leaves no wrapper, so that
+ * the compiler keeps the call in registers.
+ */
+struct rs_few {
+    MPI_Request handles[RS_FEW_REQUESTS];
+    MPI_Status statuses[RS_FEW_REQUESTS];
+};
+
 struct rs_mpi_call {
     struct rs_call record;
     enum rs_binding binding;
@@ -31,9 +40,16 @@ struct rs_mpi_call {
     const void *requests;
     MPI_Request *handles;
     void *statuses; /* the caller's, or ours if it ignores them */
-    MPI_Request few_handles[RS_FEW_REQUESTS];
-    MPI_Status few_statuses[RS_FEW_REQUESTS];
+    struct rs_few *few;
 };
+
+/* Comes first. `few` is on the wrapper's stack. */
+RS_HOT void rs_prepare(struct rs_mpi_call *call, enum rs_binding binding, struct rs_few *few)
+{
+    call->binding = binding;
+    call->few = few;
+    call->record.frame = (uintptr_t)few;
+}
 
 /* Whether several threads may be in MPI at once. Set before recording starts. */
 extern bool rs_threaded __attribute__((visibility("hidden")));
@@ -80,7 +96,7 @@ RS_HOT bool rs_is_ignored(const struct rs_mpi_call *call, const void *statuses, 
 /* Returns the status to pass on: we need one even if the caller does not. */
 RS_HOT void *rs_keep_status(struct rs_mpi_call *call, void *status)
 {
-    call->statuses = rs_is_ignored(call, status, MPI_STATUS_IGNORE) ? call->few_statuses : status;
+    call->statuses = rs_is_ignored(call, status, MPI_STATUS_IGNORE) ? call->few->statuses : status;
     return call->statuses;
 }
 

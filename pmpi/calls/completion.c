@@ -4,19 +4,25 @@
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
 
+static RS_RARE bool grow_scratch(struct rs_thread *thread, size_t size)
+{
+    RS_GUARD;
+
+    if (rs_reserve(&thread->scratch, &thread->scratch_size, size, 1) == 0)
+        return true;
+    rs_note("memory", "out of memory: the bytes of some requests are not counted");
+    return false;
+}
+
 /* Moves the call's handles and statuses to the thread's own memory. Returns those statuses. */
-static __attribute__((noinline)) MPI_Status *make_room(struct rs_mpi_call *call)
+RS_HOT MPI_Status *make_room(struct rs_mpi_call *call)
 {
     struct rs_thread *thread = call->record.thread;
     size_t size = (size_t)call->count * (sizeof(MPI_Status) + sizeof(MPI_Request));
 
-    if (size > thread->scratch_size) {
-        RS_GUARD;
-        if (rs_reserve(&thread->scratch, &thread->scratch_size, size, 1) < 0) {
-            rs_note("memory", "out of memory: the bytes of some requests are not counted");
-            call->count = 0;
-            return NULL;
-        }
+    if (size > thread->scratch_size && !grow_scratch(thread, size)) {
+        call->count = 0;
+        return NULL;
     }
     call->handles = (MPI_Request *)((MPI_Status *)thread->scratch + call->count);
     return thread->scratch;
@@ -25,11 +31,11 @@ static __attribute__((noinline)) MPI_Status *make_room(struct rs_mpi_call *call)
 /* Returns room for a status for each request, or NULL. */
 RS_HOT MPI_Status *note_handles(struct rs_mpi_call *call, int count, const void *requests)
 {
-    MPI_Status *statuses = call->few_statuses;
+    MPI_Status *statuses = call->few->statuses;
 
     call->count = requests ? RS_MAX(count, 0) : 0;
     call->requests = requests;
-    call->handles = call->few_handles;
+    call->handles = call->few->handles;
     if (call->count > RS_FEW_REQUESTS)
         statuses = make_room(call);
     if (call->count > RS_FEW_REQUESTS && call->binding == RS_C)
@@ -170,13 +176,14 @@ static void drop_failed(struct rs_mpi_call *call)
             complete(call, i, NULL);
 }
 
-static __attribute__((noinline)) void after_all_failed(struct rs_mpi_call *call)
+/* It takes a copy, so that the wrapper's own call can stay in registers. */
+static RS_RARE void after_all_failed(struct rs_mpi_call call)
 {
-    if (!failed_in_status(call))
-        drop_failed(call);
+    if (!failed_in_status(&call))
+        drop_failed(&call);
     else
-        for (int i = 0; i < call->count; i++)
-            complete_checked(call, i, i);
+        for (int i = 0; i < call.count; i++)
+            complete_checked(&call, i, i);
 }
 
 void rs_after_all(struct rs_mpi_call *call, const int *flag)
@@ -189,7 +196,7 @@ void rs_after_all(struct rs_mpi_call *call, const int *flag)
     }
     rs_call_record(&call->record, RS_TRACE_CALL);
     if (rs_unlikely(call->error))
-        after_all_failed(call);
+        after_all_failed(*call);
     else
         for (int i = 0; i < call->count; i++)
             complete(call, i, rs_status_at(call, i, &copy));

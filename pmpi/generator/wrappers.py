@@ -64,7 +64,10 @@ class Function:
         enter = with_call(self.behaviour.enter, f"&call, &about_{self.name}, {caller}")
         before = f"    {self.behaviour.before};\n" if self.behaviour.before else ""
         after = f"    {with_call(self.behaviour.after)};\n"
-        start = f"    struct rs_mpi_call call;\n\n    call.binding = {binding};\n    if (!{enter})"
+        start = (
+            "    struct rs_mpi_call call;\n    struct rs_few few;\n\n"
+            f"    rs_prepare(&call, {binding}, &few);\n    if (!{enter})"
+        )
         return start.format_map(known), before.format_map(known), after.format_map(known)
 
     def c_wrapper(self) -> tuple[str, Wrapper]:

@@ -100,12 +100,14 @@ static int on_finalize(MPI_Comm self, int key, void *value, void *extra)
 {
     RS_GUARD;
     struct rs_mpi_call call;
+    struct rs_few few;
 
     (void)self, (void)key, (void)value, (void)extra;
     if (phase >= STOPPED)
         return MPI_SUCCESS;
     rs_recorder_pause(false);
     rs_recorder_read_now();
+    rs_prepare(&call, RS_C, &few);
     if (turning.function && rs_enter(&call, turning.function, turning.caller)) {
         rs_leave(&call, MPI_SUCCESS);
         rs_after_lifecycle(&call);

@@ -15,7 +15,7 @@
 enum { RATION = 250, BURST = 64, MOST_BOUGHT = 64 };
 
 struct rs_site *rs_call_find_slowly(const struct rs_function *function, const void *caller,
-                                    const void *frame)
+                                    uintptr_t frame)
 {
     struct rs_thread *thread = rs_self;
 
@@ -108,7 +108,7 @@ void rs_call_record_init(struct rs_call *call)
 
 void rs_call_record_first(const struct rs_function *function, const void *caller)
 {
-    struct rs_call call;
+    struct rs_call call = {.frame = (uintptr_t)&call};
 
     if (!rs_call_find(&call, function, caller))
         return;

@@ -18,15 +18,16 @@
 #define RS_HOT static inline __attribute__((always_inline))
 
 struct rs_call {
+    uintptr_t frame; /* any address in the wrapper's stack frame; set before all else */
     struct rs_thread *thread;
     struct rs_site *site;
     uint64_t exited;
 };
 
 /* The rare ways through the functions below. */
-#define RS_RARE __attribute__((cold))
+#define RS_RARE __attribute__((cold, noinline))
 RS_RARE struct rs_site *rs_call_find_slowly(const struct rs_function *function, const void *caller,
-                                            const void *frame);
+                                            uintptr_t frame);
 RS_RARE struct rs_site *rs_call_enter_slowly(struct rs_thread *thread, struct rs_site *site,
                                              uint64_t now);
 RS_RARE bool rs_call_leave_slowly(struct rs_thread *thread, struct rs_site *site, uint64_t now);
@@ -47,7 +48,7 @@ RS_HOT bool rs_call_find(struct rs_call *call, const struct rs_function *functio
         (struct rs_site *)rs_map_get(&thread->sites, rs_site_key(function, caller));
 
     if (rs_unlikely(!site || thread->spool.inside)) {
-        site = rs_call_find_slowly(function, caller, call);
+        site = rs_call_find_slowly(function, caller, call->frame);
         thread = rs_self;
     }
     call->thread = thread;
@@ -70,7 +71,7 @@ RS_HOT void rs_call_enter(struct rs_call *call)
         call->site = site = rs_call_enter_slowly(thread, site, now);
         now = thread->spool.entered;
     }
-    thread->frame = call;
+    thread->frame = call->frame;
     thread->spool.entered = now;
     thread->spool.inside = site->number;
 }

@@ -51,7 +51,7 @@ struct rs_thread {
     uint64_t gate; /* until this tick, calls do not read the counters */
     struct rs_map sites, peers;
     struct rs_site *previous; /* of its last call */
-    const void *frame;        /* of the wrapper that it is inside */
+    uintptr_t frame;          /* of the wrapper that it is inside */
     bool traced;
     struct rs_stream trace;
     uint64_t trace_start, trace_calls; /* the start of its last call record, and their number */
