@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the figures of docs/performance.md. Wants an idle machine, and Open MPI."""
+"""Prints the figures of docs/performance.md, scale.md and report.md. Wants an idle machine."""
 
 from __future__ import annotations
 
@@ -26,26 +26,31 @@ def traced_calls(result: Result) -> int:
 
 
 def calls(bench: Bench) -> None:
-    """Nanoseconds added to an MPI call"""
+    """Nanoseconds added to an MPI call in the median batch, and over all batches"""
     floor = Tool("floor", bench.compile("floor.c", "-shared", "-fPIC"))
     tools = [floor, bench.untraced, bench.rankscope, *bench.peers]
     results = bench.interleave(tools, [bench.compile("callcost.c")])
     count = traced_calls(results[bench.rankscope.name][0])
 
-    def added(result: Result) -> dict[str, float]:
+    def added(result: Result, field: str = "added_ns") -> dict[str, float]:
         lines = [line.split() for line in result.out.splitlines() if line.startswith("callcost ")]
-        return {words[1]: float(words[5]) for words in lines}
+        return {words[1]: float(words[words.index(field) + 1]) for words in lines}
 
-    def mean(runs: list[Result]) -> float:
-        return statistics.median(statistics.mean(added(run).values()) for run in runs)
+    def beside_floor(runs: list[Result], field: str) -> str:
+        own, least = (
+            statistics.median(statistics.mean(added(run, field).values()) for run in some)
+            for some in (runs, results[floor.name])
+        )
+        return f"{own:8.1f}{own / least:9.2f}"
 
     patterns = list(added(results[floor.name][0]))
-    print(f"{'':22}{''.join(f'{name:>12}' for name in patterns)}    mean  x floor  job s  B/call")
+    headings = "    mean  x floor     all  x floor  job s  B/call"
+    print(f"{'':22}{''.join(f'{name:>12}' for name in patterns)}{headings}")
     for name, runs in results.items():
         each = [statistics.median(added(run)[pattern] for run in runs) for pattern in patterns]
         print(
-            f"{name:22}{''.join(f'{ns:12.1f}' for ns in each)}{mean(runs):8.1f}"
-            f"{mean(runs) / mean(results[floor.name]):9.2f}"
+            f"{name:22}{''.join(f'{ns:12.1f}' for ns in each)}"
+            f"{beside_floor(runs, 'added_ns')}{beside_floor(runs, 'mean_added_ns')}"
             f"{statistics.median(run.seconds for run in runs):7.2f}{runs[0].written / count:8.2f}"
         )
 
@@ -128,9 +133,15 @@ def scale(bench: Bench) -> None:
     subprocess.run([sys.executable, SOURCES.parent / "scale/scale.py", bench.build], check=True)
 
 
+def report(bench: Bench) -> None:
+    """Reports with wait states on long traces"""
+    program, rankscope = bench.build / "bench/report/report-trace", bench.build / "bin/rankscope"
+    subprocess.run([program, rankscope, "64", "5", "10", "20"], cwd=bench.scratch, check=True)
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (calls, hpcc, lammps, startup, memory, growth, ranks, scale)
+    for section in (calls, hpcc, lammps, startup, memory, growth, ranks, scale, report)
 }
 
 

@@ -70,8 +70,9 @@ int main(int argc, char **argv)
         struct cost cost =
             measure_pair(patterns[p].direct, patterns[p].intercepted, iterations, MPI_COMM_WORLD);
         if (rank == 0)
-            printf("callcost %-12s bare_ns %8.1f added_ns %8.1f\n", patterns[p].name,
-                   cost.bare_ns / patterns[p].calls, cost.added_ns / patterns[p].calls);
+            printf("callcost %-12s bare_ns %8.1f added_ns %8.1f mean_added_ns %8.1f\n",
+                   patterns[p].name, cost.bare_ns / patterns[p].calls,
+                   cost.added_ns / patterns[p].calls, cost.mean_added_ns / patterns[p].calls);
     }
     MPI_Finalize();
     return 0;

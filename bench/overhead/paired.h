@@ -10,9 +10,12 @@
 
 enum { BATCHES = 21 };
 
-/* Per iteration: the median batch, and the median difference between paired batches. */
+/*
+ * Per iteration: the median batch, and the median and mean difference between paired batches. The
+ * mean is noisier, but also has the work that a tool does in few batches, such as growing a buffer.
+ */
 struct cost {
-    double bare_ns, added_ns;
+    double bare_ns, added_ns, mean_added_ns;
 };
 
 static double batch_ns(void (*iteration)(void), int iterations, MPI_Comm in_step)
@@ -41,13 +44,14 @@ static double median(double *values)
 static struct cost measure_pair(void (*direct)(void), void (*intercepted)(void), int iterations,
                                 MPI_Comm in_step)
 {
-    double bare[BATCHES], added[BATCHES];
+    double bare[BATCHES], added[BATCHES], sum = 0;
 
     for (int b = 0; b < BATCHES; b++) {
         bare[b] = batch_ns(direct, iterations, in_step);
         added[b] = batch_ns(intercepted, iterations, in_step) - bare[b];
+        sum += added[b];
     }
-    return (struct cost){median(bare), median(added)};
+    return (struct cost){median(bare), median(added), sum / BATCHES};
 }
 
 #endif
