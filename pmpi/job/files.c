@@ -104,7 +104,7 @@ static int create_spool(int directory, const char *name, uint64_t budget)
         return -errno;
 
     /* The lock only tells others that we are alive. */
-    if (flock(fd, LOCK_SH | LOCK_NB) < 0 && errno != EWOULDBLOCK)
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0)
         rs_note("locks",
                 "spools cannot be locked (%s), so `rankscope spools` and `recover` take "
                 "this job for dead while it runs",
@@ -227,8 +227,7 @@ void rs_files_leave_hint(const struct rs_job *job)
                 "Rankscope removes this file when the job has ended and its profile is written.\n"
                 "If the job has died or hangs, this makes a profile of what it has done, on %s:\n\n"
                 "    %s\n\n"
-                "Each node has such a directory: copy them together, or name them all.\n"
-                "If the job died within MPI_Finalize, name the pack that lies beside this file.\n",
+                "Each node has such a directory: copy them together, or name them all.\n",
                 (const char *)rs_at(rs_spool->host), command);
         close(fd);
     }

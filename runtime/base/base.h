@@ -10,6 +10,7 @@
 #define RS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define RS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define RS_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define RS_ORDER(a, b) (((a) > (b)) - ((a) < (b))) /* what a comparison function returns */
 
 #define RS_EXPORT __attribute__((visibility("default")))
 #define RS_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
