@@ -12,16 +12,19 @@ add_library(rs_analysis STATIC
 target_link_libraries(rs_analysis
   PUBLIC rs_command rs::jansson m PRIVATE rs_format rs_h5types rs::hwloc)
 
-add_executable(rankscope main.c
+add_executable(rankscope-analyse analyse.c
   report/calls.c report/counters.c report/json.c report/overview.c report/ranks.c report/report.c
   diff/compare.c diff/diff.c diff/pairing.c diff/print.c)
-target_link_libraries(rankscope PRIVATE rs_analysis)
+target_link_libraries(rankscope-analyse PRIVATE rs_analysis)
+rs_place(rankscope-analyse ${RS_LIBEXEC_DIR})
+
+add_executable(rankscope main.c run/run.c)
+target_link_libraries(rankscope PRIVATE rs_command)
+add_dependencies(rankscope rankscope-analyse rankscope-write)
 rs_place(rankscope ${RS_BIN_DIR})
 
-# A command in a folder of its own adds to the target rankscope.
-add_subdirectory(run)
+# The first three add to the target rankscope-analyse.
 add_subdirectory(events)
-add_subdirectory(recover)
 add_subdirectory(export)
 add_subdirectory(html)
 add_subdirectory(python)

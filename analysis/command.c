@@ -94,6 +94,13 @@ int rs_choose(const char *command, const char *what, const char *word, const cha
     rs_fail_usage(command, "unknown %s \"%s\" (the nearest is %s)", what, word, spelling.nearest);
 }
 
+int rs_flushed(int status)
+{
+    if (fflush(stdout) || ferror(stdout))
+        rs_fail("cannot write to standard output: %s", strerror(errno));
+    return status;
+}
+
 char *rs_installed_path(const char *relative)
 {
     char *self = realpath("/proc/self/exe", NULL);

@@ -27,7 +27,10 @@ int rs_next_option(int argc, char **argv, const char *letters, const struct opti
 /* The index of `word` in a list that ends with NULL, letter case aside, or rs_fail_usage. */
 int rs_choose(const char *command, const char *what, const char *word, const char *const words[]);
 
-/* The malloc'd absolute name of a path under the install prefix, such as "lib/librankscope.so". */
+/* Returns `status`, or fails if standard output could not be written. */
+int rs_flushed(int status);
+
+/* For bin/rankscope: the malloc'd absolute name of a path under the install prefix. */
 char *rs_installed_path(const char *relative);
 
 /* Returns `pointer`, or fails if it is NULL for lack of memory. */

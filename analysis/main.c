@@ -1,29 +1,31 @@
-/* The `rankscope` command: finds the subcommand and runs it. */
+/*
+ * The `rankscope` command. Every rank of a job starts through it, so it needs libc alone: all that
+ * needs more is done by the programs under libexec.
+ */
 #include "analysis/command.h"
-#include "analysis/diff/diff.h"
-#include "analysis/events/events.h"
-#include "analysis/export/export.h"
-#include "analysis/recover/recover.h"
-#include "analysis/report/report.h"
 #include "analysis/run/run.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spelling.h"
 
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
+
+static const char analyser[] = "libexec/rankscope/rankscope-analyse";
+static const char writer[] = "libexec/rankscope/rankscope-write";
 
 static const struct command {
     const char *name;
-    int (*run)(int argc, char **argv);
+    const char *program; /* NULL for `run` */
     const char *summary;
 } commands[] = {
-    {"run", rs_command_run, "profile a program; goes after mpirun or srun"},
-    {"report", rs_command_report, "say where the time went, and what to do about it"},
-    {"diff", rs_command_diff, "say what changed between two runs"},
-    {"export", rs_command_export, "write a profile as CSV, for Perfetto or as OTF2"},
-    {"recover", rs_command_recover, "write the profile of a job that died, or is still running"},
-    {"spools", rs_command_recover, "list the spools that jobs have left, and remove old ones"},
-    {"events", rs_command_events, "list what can be counted here, and why not the rest"},
+    {"run", NULL, "profile a program; goes after mpirun or srun"},
+    {"report", analyser, "say where the time went, and what to do about it"},
+    {"diff", analyser, "say what changed between two runs"},
+    {"export", analyser, "write a profile as CSV, for Perfetto or as OTF2"},
+    {"recover", writer, "write the profile of a job that died, or is still running"},
+    {"spools", writer, "list the spools that jobs have left, and remove old ones"},
+    {"events", analyser, "list what can be counted here, and why not the rest"},
     {NULL, NULL, NULL},
 };
 
@@ -40,24 +42,35 @@ static void print_help(FILE *out)
           out);
 }
 
+static _Noreturn void hand_over(const char *program, char **argv)
+{
+    argv[0] = rs_installed_path(program);
+    execv(argv[0], argv);
+    rs_fail("cannot run %s: %s", argv[0], strerror(errno));
+}
+
 static int dispatch(int argc, char **argv)
 {
-    struct rs_spelling spelling = {.typed = argv[0]};
+    const char *word = argv[1];
+    struct rs_spelling spelling = {.typed = word};
 
-    if (!strcmp(argv[0], "--version")) {
+    if (!strcmp(word, "--version")) {
         puts("rankscope " RS_VERSION);
         return RS_EXIT_OK;
     }
-    if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+    if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
         print_help(stdout);
         return RS_EXIT_OK;
     }
     for (const struct command *command = commands; command->name; command++) {
-        if (!strcasecmp(argv[0], command->name))
-            return command->run(argc, argv);
+        if (!strcasecmp(word, command->name)) {
+            if (command->program)
+                hand_over(command->program, argv);
+            return rs_command_run(argc - 1, argv + 1);
+        }
         rs_spelling_offer(&spelling, command->name);
     }
-    rs_say("unknown command \"%s\" (the nearest is %s); see `rankscope --help`", argv[0],
+    rs_say("unknown command \"%s\" (the nearest is %s); see `rankscope --help`", word,
            spelling.nearest);
     return RS_EXIT_USAGE;
 }
@@ -68,9 +81,5 @@ int main(int argc, char **argv)
         print_help(stderr);
         return RS_EXIT_USAGE;
     }
-
-    int status = dispatch(argc - 1, argv + 1);
-    if (fflush(stdout) || ferror(stdout))
-        rs_fail("cannot write to standard output: %s", strerror(errno));
-    return status;
+    return rs_flushed(dispatch(argc, argv));
 }

@@ -28,7 +28,7 @@ if(HELP2MAN AND NOT CMAKE_CROSSCOMPILING)
     COMMAND ${CMAKE_COMMAND} -DHELP2MAN=${HELP2MAN} -DRANKSCOPE=$<TARGET_FILE:rankscope>
             -DVERSION=${PROJECT_VERSION} -DDIRECTORY=${man_pages}
             -P ${CMAKE_CURRENT_SOURCE_DIR}/ManPages.cmake
-    DEPENDS rankscope rankscope-write ManPages.cmake rankscope.h2m
+    DEPENDS rankscope rankscope-analyse rankscope-write ManPages.cmake rankscope.h2m
     COMMENT "Making the man pages" VERBATIM)
   add_custom_target(man-pages ALL DEPENDS ${man_pages}/rankscope.1)
   install(DIRECTORY ${man_pages} DESTINATION share/man)

@@ -1,2 +1,2 @@
-target_sources(rankscope PRIVATE events.c)
-target_link_libraries(rankscope PRIVATE rs_papi)
+target_sources(rankscope-analyse PRIVATE events.c)
+target_link_libraries(rankscope-analyse PRIVATE rs_papi)

@@ -1,4 +1,4 @@
-target_sources(rankscope PRIVATE csv.c export.c output.c perfetto.c samples.c)
+target_sources(rankscope-analyse PRIVATE csv.c export.c output.c perfetto.c samples.c)
 
 pkg_check_modules(otf2 QUIET IMPORTED_TARGET GLOBAL otf2>=3.0)
 option(RANKSCOPE_OTF2 "Export traces as OTF2" ${otf2_FOUND})
@@ -8,7 +8,7 @@ if(RANKSCOPE_OTF2)
     message(FATAL_ERROR "RANKSCOPE_OTF2 needs libotf2 3.0 or later. Install it "
                         "(Debian: libotf2-trace-dev) or add its prefix to CMAKE_PREFIX_PATH.")
   endif()
-  target_sources(rankscope PRIVATE otf2.c otf2_events.c)
-  target_compile_definitions(rankscope PRIVATE RS_WITH_OTF2)
-  target_link_libraries(rankscope PRIVATE PkgConfig::otf2)
+  target_sources(rankscope-analyse PRIVATE otf2.c otf2_events.c)
+  target_compile_definitions(rankscope-analyse PRIVATE RS_WITH_OTF2)
+  target_link_libraries(rankscope-analyse PRIVATE PkgConfig::otf2)
 endif()

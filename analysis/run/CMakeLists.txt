@@ -1,1 +1,0 @@
-target_sources(rankscope PRIVATE run.c)
