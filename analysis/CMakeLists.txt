@@ -2,15 +2,15 @@ add_library(rs_command STATIC command.c)
 target_link_libraries(rs_command PUBLIC rs_base)
 
 add_library(rs_analysis STATIC
-  json.c progress.c terminal.c units.c
-  read/check.c read/dataset.c read/guard.c read/profile.c read/rows.c read/strings.c
+  json.c progress.c staging.c terminal.c units.c
+  read/check.c read/dataset.c read/feed.c read/file.c read/strings.c read/topology.c read/watchdog.c
   measure/analysis.c measure/collectives.c measure/counters.c measure/messages.c measure/metrics.c
-  measure/regions.c measure/sites.c measure/spread.c measure/stalls.c measure/timeline.c
-  measure/waits.c
+  measure/regions.c measure/samples.c measure/sites.c measure/spread.c measure/stalls.c
+  measure/timeline.c measure/waits.c
   findings/findings.c findings/overhead.c findings/placement.c
   findings/ranks.c findings/threads.c findings/waiting.c)
 target_link_libraries(rs_analysis
-  PUBLIC rs_command rs::jansson m PRIVATE rs_format rs_h5types rs::hwloc)
+  PUBLIC rs_command rs::hwloc rs::jansson m PRIVATE rs_format rs_h5types)
 
 add_executable(rankscope-analyse analyse.c
   report/calls.c report/counters.c report/json.c report/overview.c report/ranks.c report/report.c

@@ -14,16 +14,6 @@ char *rs_format_list(const char *format, va_list arguments)
     return rs_need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
-char *rs_format(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    char *text = rs_format_list(format, arguments);
-    va_end(arguments);
-    return text;
-}
-
 void rs_append(char **text, const char *format, ...)
 {
     va_list arguments;

@@ -7,6 +7,7 @@
 
 #include "runtime/base/base.h"
 #include "runtime/base/map.h"
+#include "runtime/base/text.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -72,7 +73,7 @@ static inline void rs_put(struct rs_map *map, uint64_t key, uint64_t value)
 #define RS_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A malloc'd string, never NULL. */
-RS_PRINTF(1) char *rs_format(const char *format, ...);
+#define rs_format(...) ((char *)rs_need(rs_text(__VA_ARGS__)))
 char *rs_format_list(const char *format, va_list arguments);
 
 /* Lengthens a malloc'd string, which may be NULL. */

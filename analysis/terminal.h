@@ -19,7 +19,7 @@ RS_PRINTF(4) void rs_paragraph(enum rs_style style, int indent, int hang, const 
 RS_PRINTF(1) void rs_heading(const char *format, ...);
 
 /* A remark under a table. */
-#define rs_note(...) rs_paragraph(RS_FAINT, 2, 2, __VA_ARGS__)
+#define rs_remark(...) rs_paragraph(RS_FAINT, 2, 2, __VA_ARGS__)
 
 enum rs_alignment {
     RS_RIGHT,
@@ -43,8 +43,8 @@ void rs_grid_columns(struct rs_grid *grid, const char *titles);
 
 RS_PRINTF(2) void rs_cell(struct rs_grid *grid, const char *format, ...);
 
-/* For the struct rs_words of units.h. */
-#define rs_cell_of(grid, words) rs_cell(grid, "%s", (words).text)
+/* For the struct rs_figure of units.h. */
+#define rs_cell_of(grid, figure) rs_cell(grid, "%s", (figure).text)
 
 /* Prints the table and frees it. */
 void rs_grid_print(struct rs_grid *grid);

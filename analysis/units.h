@@ -2,18 +2,18 @@
 #ifndef RS_UNITS_H
 #define RS_UNITS_H
 
-struct rs_words {
+struct rs_figure {
     char text[48];
 };
 
 /* Each gives "-" for NAN, which stands for a value that is not known. */
-struct rs_words rs_time(double ns);
-struct rs_words rs_bytes(double bytes);
-struct rs_words rs_number(double number); /* 1234, 12.3 k, 0.125 */
-struct rs_words rs_percent(double fraction);
+struct rs_figure rs_time(double ns);
+struct rs_figure rs_size(double bytes);
+struct rs_figure rs_number(double number); /* 1234, 12.3 k, 0.125 */
+struct rs_figure rs_percent(double fraction);
 
 /* A counter's or metric's value in its `unit`: "ns", "bytes", "uJ", "ratio", "W", "" and so on. */
-struct rs_words rs_quantity(double value, const char *unit);
+struct rs_figure rs_quantity(double value, const char *unit);
 
 /* "s", unless `count` is 1. */
 const char *rs_plural(double count);

@@ -19,7 +19,7 @@ static void add_sites(struct rs_diff *diff)
         struct rs_change compute = {RS_CHANGE_COMPUTE, *pair, .unit = "ns"};
         bool in_run = true;
         for (int run = 0; run < 2; run++) {
-            const struct rs_site *site = pair->sites[run];
+            const struct rs_call_site *site = pair->sites[run];
             call.values[run] = site ? per_rank(diff->runs[run], site->time.sum) : NAN;
             compute.values[run] = site ? per_rank(diff->runs[run], site->compute_ns) : NAN;
             in_run &= !site || site->kind != RS_KIND_INIT;

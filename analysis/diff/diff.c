@@ -56,7 +56,7 @@ int rs_command_diff(int argc, char **argv)
 {
     void (*print)(const struct rs_diff *) = rs_diff_print;
     struct rs_diff diff = {.threshold = NAN};
-    struct rs_profile *profiles[2];
+    struct rs_file *profiles[2];
 
     for (int option; (option = rs_next_option(argc, argv, "h", options)) != -1;)
         if (option == THRESHOLD) {
@@ -71,7 +71,7 @@ int rs_command_diff(int argc, char **argv)
         rs_fail_usage(argv[0], "two profiles are needed, not %d", argc - optind);
 
     for (int run = 0; run < 2; run++)
-        profiles[run] = rs_profile_open(argv[optind + run]);
+        profiles[run] = rs_file_open(argv[optind + run]);
     for (int run = 0; run < 2; run++)
         diff.runs[run] = rs_analyse(profiles[run], RS_DEFAULT_TRACE_CALLS);
     rs_diff_compare(&diff);
@@ -83,7 +83,7 @@ int rs_command_diff(int argc, char **argv)
     free(diff.changes.items);
     for (int run = 0; run < 2; run++) {
         rs_analysis_free(diff.runs[run]);
-        rs_profile_close(profiles[run]);
+        rs_file_close(profiles[run]);
     }
     return diff.passed ? RS_EXIT_OK : RS_EXIT_FAILURE;
 }

@@ -8,7 +8,7 @@ int rs_command_diff(int argc, char **argv);
 
 /* A site of A and the same one of B. Either is NULL if that run has no such site. */
 struct rs_site_pair {
-    const struct rs_site *sites[2];
+    const struct rs_call_site *sites[2];
 };
 
 struct rs_site_pairs {

@@ -17,7 +17,7 @@ static const unsigned passes[] = {
 };
 
 struct candidate {
-    const struct rs_site *site;
+    const struct rs_call_site *site;
     const struct rs_site_row *row;
     int run;
     uint64_t key;

@@ -77,7 +77,7 @@ static void print_totals(const struct rs_diff *diff)
 
 static void add_change(struct rs_grid *grid, const struct rs_change *change)
 {
-    const struct rs_site *site = change->pair.sites[change->pair.sites[1] != NULL];
+    const struct rs_call_site *site = change->pair.sites[change->pair.sites[1] != NULL];
     double delta = rs_change_delta(change);
 
     if (site)
@@ -110,7 +110,7 @@ static void print_changes(const struct rs_diff *diff, const char *title, int sig
     if (rows)
         rs_grid_print(&grid);
     if (rows > MOST_ROWS)
-        rs_note("%zu more are in the JSON.", rows - MOST_ROWS);
+        rs_remark("%zu more are in the JSON.", rows - MOST_ROWS);
 }
 
 static void print_findings(const struct rs_diff *diff, int run, const char *title)
@@ -151,7 +151,7 @@ void rs_diff_print(const struct rs_diff *diff)
 {
     rs_terminal_start();
     for (int run = 0; run < 2; run++) {
-        const struct rs_profile *profile = diff->runs[run]->profile;
+        const struct rs_file *profile = diff->runs[run]->profile;
         rs_paragraph(RS_PLAIN, 0, 3, "%c: %s (%s, %d rank%s%s)", 'A' + run, profile->path,
                      profile->program, profile->size, rs_plural(profile->size),
                      profile->complete ? "" : ", INCOMPLETE");

@@ -1,4 +1,4 @@
-target_sources(rankscope-analyse PRIVATE csv.c export.c output.c perfetto.c samples.c)
+target_sources(rankscope-analyse PRIVATE csv.c export.c perfetto.c)
 
 pkg_check_modules(otf2 QUIET IMPORTED_TARGET GLOBAL otf2>=3.0)
 option(RANKSCOPE_OTF2 "Export traces as OTF2" ${otf2_FOUND})

@@ -1,6 +1,6 @@
 /* Any table as CSV (RFC 4180), with names beside the row numbers that refer to them. */
 #include "analysis/export/export.h"
-#include "analysis/export/output.h"
+#include "analysis/staging.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 static const char unsafe_start[] = "=+-@\t\r\n '0123456789";
 
 struct sheet {
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     enum rs_table_id id;
     FILE *out;
     int64_t rows;
@@ -39,13 +39,13 @@ static enum reference reference_of(enum rs_table_id id, const struct rs_column *
 
 static void write_integer(const struct sheet *sheet, const struct rs_column *column, int64_t value)
 {
-    const struct rs_profile *profile = sheet->profile;
+    const struct rs_file *profile = sheet->profile;
 
     fprintf(sheet->out, ",%" PRId64, value);
     switch (reference_of(sheet->id, column)) {
     case SITE:
         write_text(sheet->out, value < 0 ? "" : profile->sites.items[value].function);
-        write_text(sheet->out, value < 0 ? "" : rs_profile_place(profile, value));
+        write_text(sheet->out, value < 0 ? "" : rs_file_place(profile, value));
         break;
     case EVENT:
         write_text(sheet->out, profile->events.items[value].name);
@@ -90,18 +90,18 @@ static void write_row(struct sheet *sheet, const void *row)
     fputs("\r\n", sheet->out);
 }
 
-static void write_stream(struct sheet *sheet, struct rs_rows *rows)
+static void write_stream(struct sheet *sheet, struct rs_feed *rows)
 {
-    for (const void *row; !ferror(sheet->out) && (row = rs_rows_next(rows));)
+    for (const void *row; !ferror(sheet->out) && (row = rs_feed_next(rows));)
         write_row(sheet, row);
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 }
 
 /* The reader streams the sorted tables only once, into the profile, and the trace only by thread.
  */
 static void write_rows(struct sheet *sheet)
 {
-    const struct rs_profile *profile = sheet->profile;
+    const struct rs_file *profile = sheet->profile;
 
     switch (sheet->id) {
     case RS_TABLE_RANKS:
@@ -120,16 +120,16 @@ static void write_rows(struct sheet *sheet)
     case RS_TABLE_TRACE_MESSAGES:
     case RS_TABLE_TRACE_COUNTERS:
         RS_EACH(trace, profile->traces)
-            write_stream(sheet, rs_rows_open_trace(profile, sheet->id, trace));
+            write_stream(sheet, rs_feed_open_trace(profile, sheet->id, trace));
         break;
     default:
-        write_stream(sheet, rs_rows_open(profile, sheet->id));
+        write_stream(sheet, rs_feed_open(profile, sheet->id));
     }
 }
 
-void rs_csv_write(const struct rs_profile *profile, enum rs_table_id table, const char *path)
+void rs_csv_write(const struct rs_file *profile, enum rs_table_id table, const char *path)
 {
-    struct sheet sheet = {.profile = profile, .id = table, .out = rs_output_open(path)};
+    struct sheet sheet = {.profile = profile, .id = table, .out = rs_staging_open(path)};
 
     fputs("row", sheet.out);
     for (size_t i = 0; i < rs_tables[table].column_count; i++) {
@@ -138,5 +138,5 @@ void rs_csv_write(const struct rs_profile *profile, enum rs_table_id table, cons
     }
     fputs("\r\n", sheet.out);
     write_rows(&sheet);
-    rs_output_close(sheet.out, path);
+    rs_staging_close(sheet.out, path);
 }

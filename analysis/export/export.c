@@ -54,7 +54,7 @@ static void choose_ranks(const char *text, int32_t size, int32_t *first, int32_t
 }
 
 /* A trace is worth exporting even if it is partial, but the user must know. */
-static void check_trace(const struct rs_profile *profile)
+static void check_trace(const struct rs_file *profile)
 {
     size_t cut = 0;
 
@@ -76,7 +76,7 @@ static void export(const struct arguments *arguments, const char *path)
         rs_fail_usage("export", "--ranks goes with --format perfetto");
 
     enum rs_table_id table = arguments->table ? choose_table(arguments->table) : RS_TABLE_CALLS;
-    struct rs_profile *profile = rs_profile_open(path);
+    struct rs_file *profile = rs_file_open(path);
     int32_t first = 0, last = profile->size - 1;
     if (arguments->ranks)
         choose_ranks(arguments->ranks, profile->size, &first, &last);
@@ -100,7 +100,7 @@ static void export(const struct arguments *arguments, const char *path)
         rs_fail("this rankscope was built without libotf2; rebuild it with -DRANKSCOPE_OTF2=ON");
 #endif
     }
-    rs_profile_close(profile);
+    rs_file_close(profile);
 }
 
 int rs_command_export(int argc, char **argv)

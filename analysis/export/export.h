@@ -2,17 +2,17 @@
 #ifndef RS_EXPORT_H
 #define RS_EXPORT_H
 
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 int rs_command_export(int argc, char **argv);
 
-void rs_csv_write(const struct rs_profile *profile, enum rs_table_id table, const char *path);
+void rs_csv_write(const struct rs_file *profile, enum rs_table_id table, const char *path);
 
 /* Writes the ranks from `first` to `last`, and the messages among them. */
-void rs_perfetto_write(const struct rs_profile *profile, int32_t first, int32_t last,
+void rs_perfetto_write(const struct rs_file *profile, int32_t first, int32_t last,
                        const char *path);
 
 /* `path` names the anchor file if it ends in ".otf2", else a directory for "traces.otf2". */
-void rs_otf2_write(const struct rs_profile *profile, const char *path);
+void rs_otf2_write(const struct rs_file *profile, const char *path);
 
 #endif

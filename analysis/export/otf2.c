@@ -2,8 +2,8 @@
 #include "analysis/export/otf2.h"
 
 #include "analysis/export/export.h"
-#include "analysis/export/output.h"
-#include "analysis/export/samples.h"
+#include "analysis/measure/samples.h"
+#include "analysis/staging.h"
 
 #include <stdarg.h>
 #include <sys/stat.h>
@@ -11,7 +11,7 @@
 
 struct definer {
     const struct rs_otf2 *otf2;
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     OTF2_GlobalDefWriter *out;
     OTF2_StringRef strings, empty;
     OTF2_GroupRef groups;
@@ -63,11 +63,11 @@ static void define_region(struct definer *definer, OTF2_RegionRef region, const 
 
 static void define_code(struct definer *definer)
 {
-    const struct rs_profile *profile = definer->profile;
+    const struct rs_file *profile = definer->profile;
     OTF2_RegionRef defined = RS_OTF2_PROGRAM;
 
     for (size_t site = 0; site < profile->sites.count; site++)
-        define_string(definer, "%s", rs_profile_place(profile, site));
+        define_string(definer, "%s", rs_file_place(profile, site));
     definer->empty = define_string(definer, "%s", "");
     OTF2_GlobalDefWriter_WriteParadigm(definer->out, OTF2_PARADIGM_MPI,
                                        define_string(definer, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
@@ -89,7 +89,7 @@ static void define_code(struct definer *definer)
 /* Node 0 of the system tree is the machine, which also holds the ranks that left no data. */
 static void define_system(struct definer *definer)
 {
-    const struct rs_profile *profile = definer->profile;
+    const struct rs_file *profile = definer->profile;
     OTF2_StringRef machine = define_string(definer, "machine");
     OTF2_StringRef node = define_string(definer, "node");
 
@@ -100,7 +100,7 @@ static void define_system(struct definer *definer)
             definer->out, i + 1, define_string(definer, "%s", profile->nodes.items[i].host), node,
             0);
     for (int32_t rank = 0; rank < profile->size; rank++) {
-        const struct rs_rank_row *row = rs_profile_rank(profile, rank);
+        const struct rs_rank_row *row = rs_file_rank(profile, rank);
         OTF2_GlobalDefWriter_WriteLocationGroup(
             definer->out, rank, define_string(definer, "MPI Rank %d", rank),
             OTF2_LOCATION_GROUP_TYPE_PROCESS, row ? row->node + 1 : 0,
@@ -115,7 +115,7 @@ static void define_system(struct definer *definer)
 
 static void define_metrics(struct definer *definer)
 {
-    const struct rs_profile *profile = definer->profile;
+    const struct rs_file *profile = definer->profile;
     bool *multiplexed = rs_multiplexed_events(profile);
 
     for (OTF2_MetricMemberRef i = 0; i < profile->events.count; i++) {
@@ -180,11 +180,11 @@ static struct members read_members(const struct rs_otf2 *otf2)
 {
     struct members members = {0};
 
-    struct rs_rows *rows = rs_rows_open(otf2->profile, RS_TABLE_MEMBERS);
-    for (const struct rs_member_row *row; (row = rs_rows_next(rows));)
+    struct rs_feed *rows = rs_feed_open(otf2->profile, RS_TABLE_MEMBERS);
+    for (const struct rs_member_row *row; (row = rs_feed_next(rows));)
         *RS_APPEND(members.all) = (struct member){
             2 * rs_map_get(&otf2->comms, row->comm) + !!row->side, row->local_rank, row->rank};
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     if (members.all.count)
         qsort(members.all.items, members.all.count, sizeof(struct member), compare_members);
     return members;
@@ -208,7 +208,7 @@ static OTF2_GroupRef define_side(struct definer *definer, struct members *member
 
 static void define_communicators(struct definer *definer)
 {
-    const struct rs_profile *profile = definer->profile;
+    const struct rs_file *profile = definer->profile;
     struct members members = read_members(definer->otf2);
 
     RS_EACH(row, profile->communicators) {
@@ -262,7 +262,7 @@ static uint32_t reference_of(struct rs_map *references, uint64_t key)
 
 static void assign_references(struct rs_otf2 *otf2)
 {
-    const struct rs_profile *profile = otf2->profile;
+    const struct rs_file *profile = otf2->profile;
     struct rs_map functions = {0};
 
     otf2->regions = RS_NEW(OTF2_RegionRef, profile->sites.count);
@@ -295,7 +295,7 @@ static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_Locat
     return OTF2_FLUSH;
 }
 
-static void write_archive(const struct rs_profile *profile, const char *directory)
+static void write_archive(const struct rs_file *profile, const char *directory)
 {
     static const OTF2_FlushCallbacks flush = {.otf2_pre_flush = always_flush};
     /* A chunk must hold the largest definition, the list of all ranks, at up to 10 bytes each. */
@@ -328,11 +328,11 @@ static char *stem_of(const char *path)
     if (!strcmp(path, "-"))
         rs_fail_usage("export", "an OTF2 archive is several files, so -o cannot be -");
     if (mkdir(path, 0777) < 0 && errno != EEXIST)
-        rs_output_fail(path);
+        rs_staging_fail(path);
     return rs_format("%s/traces", path);
 }
 
-void rs_otf2_write(const struct rs_profile *profile, const char *path)
+void rs_otf2_write(const struct rs_file *profile, const char *path)
 {
     /* The anchor file comes last, so that an archive that has one is whole. */
     static const char *const parts[] = {"traces", "traces.def", "traces.otf2"};
@@ -344,9 +344,9 @@ void rs_otf2_write(const struct rs_profile *profile, const char *path)
             rs_fail("%s exists; remove the old archive or name another output", targets[i]);
     }
     OTF2_Error_RegisterCallback(fail, (void *)path);
-    write_archive(profile, rs_output_stage(targets[RS_COUNT(parts) - 1]));
+    write_archive(profile, rs_staging_directory(targets[RS_COUNT(parts) - 1]));
     for (size_t i = 0; i < RS_COUNT(parts); i++) {
-        rs_output_publish(parts[i], targets[i]);
+        rs_staging_publish(parts[i], targets[i]);
         free(targets[i]);
     }
     free(stem);

@@ -5,7 +5,7 @@
 #ifndef RS_OTF2_H
 #define RS_OTF2_H
 
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 #include <otf2/otf2.h>
 
@@ -19,7 +19,7 @@ struct rs_otf2_location {
 };
 
 struct rs_otf2 {
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     OTF2_Archive *archive;
     OTF2_RegionRef *regions; /* by site; the sites of one function share one */
     struct rs_map comms;     /* id to OTF2_CommRef; any other id counts as MPI_COMM_WORLD, 0 */

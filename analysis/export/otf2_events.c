@@ -53,7 +53,7 @@ struct writer {
 
     /* Of the current thread. */
     OTF2_EvtWriter *events;
-    struct rs_rows *samples;
+    struct rs_feed *samples;
     const struct rs_trace_counter_row *sample;
     int64_t now;
 };
@@ -142,12 +142,12 @@ static void mark_messages(struct writer *writer)
     writer->marks.count = writer->next_mark = 0;
     for (const struct rs_trace_index_row *trace = writer->traces; trace < writer->traces_end;
          trace++) {
-        struct rs_rows *rows =
-            rs_rows_open_trace(writer->otf2->profile, RS_TABLE_TRACE_MESSAGES, trace);
-        for (const struct rs_trace_message_row *row; (row = rs_rows_next(rows));)
+        struct rs_feed *rows =
+            rs_feed_open_trace(writer->otf2->profile, RS_TABLE_TRACE_MESSAGES, trace);
+        for (const struct rs_trace_message_row *row; (row = rs_feed_next(rows));)
             if (row->peer >= 0 && row->call >= 0 && row->call < trace->rows)
                 mark_message(writer, &seen, row);
-        rs_rows_close(rows);
+        rs_feed_close(rows);
     }
     rs_map_clear(&seen);
     if (writer->marks.count)
@@ -203,7 +203,7 @@ static void write_marks(struct writer *writer, const struct rs_trace_call_row *c
 static void advance(struct writer *writer, int64_t ns)
 {
     for (; writer->sample && writer->sample->time_ns <= ns;
-         writer->sample = rs_rows_next(writer->samples)) {
+         writer->sample = rs_feed_next(writer->samples)) {
         writer->now = RS_MAX(writer->now, writer->sample->time_ns);
         OTF2_EvtWriter_Metric(writer->events, NULL, writer->now, writer->sample->event, 1,
                               &(OTF2_Type){OTF2_TYPE_UINT64},
@@ -250,17 +250,17 @@ static void write_call(struct writer *writer, const struct rs_trace_call_row *ca
 /* The program's region encloses the calls, so that viewers show the time between them. */
 static void write_trace(struct writer *writer, const struct rs_trace_index_row *trace)
 {
-    const struct rs_profile *profile = writer->otf2->profile;
-    struct rs_rows *calls = rs_rows_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
-    const struct rs_trace_call_row *call = rs_rows_next(calls);
+    const struct rs_file *profile = writer->otf2->profile;
+    struct rs_feed *calls = rs_feed_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
+    const struct rs_trace_call_row *call = rs_feed_next(calls);
 
-    writer->samples = rs_rows_open_trace(profile, RS_TABLE_TRACE_COUNTERS, trace);
-    writer->sample = rs_rows_next(writer->samples);
+    writer->samples = rs_feed_open_trace(profile, RS_TABLE_TRACE_COUNTERS, trace);
+    writer->sample = rs_feed_next(writer->samples);
     writer->now = 0;
     if (call) {
         advance(writer, call->start_ns);
         OTF2_EvtWriter_Enter(writer->events, NULL, writer->now, RS_OTF2_PROGRAM);
-        for (int64_t number = 0; call; call = rs_rows_next(calls))
+        for (int64_t number = 0; call; call = rs_feed_next(calls))
             write_call(writer, call, number++);
         OTF2_EvtWriter_Leave(writer->events, NULL, writer->now, RS_OTF2_PROGRAM);
     }
@@ -271,8 +271,8 @@ static void write_trace(struct writer *writer, const struct rs_trace_index_row *
     while (writer->sample)
         advance(writer, writer->sample->time_ns);
     writer->otf2->end_ns = RS_MAX(writer->otf2->end_ns, writer->now);
-    rs_rows_close(writer->samples);
-    rs_rows_close(calls);
+    rs_feed_close(writer->samples);
+    rs_feed_close(calls);
 }
 
 static void write_location(struct writer *writer, int32_t rank,
@@ -292,7 +292,7 @@ static void write_location(struct writer *writer, int32_t rank,
 
 void rs_otf2_write_events(struct rs_otf2 *otf2)
 {
-    const struct rs_profile *profile = otf2->profile;
+    const struct rs_file *profile = otf2->profile;
     const struct rs_trace_index_row *end = profile->traces.items + profile->traces.count;
     struct writer writer = {.otf2 = otf2,
                             .collectives = RS_NEW(const struct collective *, profile->sites.count),

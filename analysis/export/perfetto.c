@@ -3,16 +3,16 @@
  * read; Jansson encodes each name once, and the numbers around it are formatted here.
  */
 #include "analysis/export/export.h"
-#include "analysis/export/output.h"
-#include "analysis/export/samples.h"
 #include "analysis/measure/matching.h"
+#include "analysis/measure/samples.h"
 #include "analysis/progress.h"
+#include "analysis/staging.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 
 struct writer {
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     FILE *out;
     int32_t first_rank, last_rank;
     char **slices; /* by site: the members that all its calls share, up to the open "args" */
@@ -102,7 +102,7 @@ static void write_interval(const struct rs_interval *interval, void *context)
 
 static void write_counters(struct writer *writer)
 {
-    const struct rs_profile *profile = writer->profile;
+    const struct rs_file *profile = writer->profile;
 
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct rs_event_row *event = &profile->events.items[i];
@@ -117,9 +117,9 @@ static void write_counters(struct writer *writer)
 
 static void write_thread(struct writer *writer, const struct rs_trace_index_row *trace)
 {
-    const struct rs_profile *profile = writer->profile;
-    const struct rs_thread_row *thread = rs_profile_thread(profile, trace->rank, trace->thread);
-    const char *host = rs_profile_host(profile, trace->rank);
+    const struct rs_file *profile = writer->profile;
+    const struct rs_thread_row *thread = rs_file_thread(profile, trace->rank, trace->thread);
+    const char *host = rs_file_host(profile, trace->rank);
     bool new_rank = !writer->trace || writer->trace->rank != trace->rank;
 
     writer->trace = trace;
@@ -128,10 +128,10 @@ static void write_thread(struct writer *writer, const struct rs_trace_index_row 
     write_name(writer, "thread",
                rs_format("Thread %d (%s)", trace->thread, thread ? thread->name : "unknown"));
 
-    struct rs_rows *rows = rs_rows_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
-    for (const struct rs_trace_call_row *call; (call = rs_rows_next(rows));)
+    struct rs_feed *rows = rs_feed_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
+    for (const struct rs_trace_call_row *call; (call = rs_feed_next(rows));)
         write_call(writer, call);
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 
     if (trace->cut_ns >= 0) {
         begin(writer, 'i', trace->rank, trace->thread, trace->cut_ns);
@@ -161,11 +161,11 @@ static void write_arrow(const struct rs_message *message, void *context)
     fprintf(writer->out, format, writer->flows, ",\"bp\":\"e\"");
 }
 
-static char *describe_slice(const struct rs_profile *profile, size_t site)
+static char *describe_slice(const struct rs_file *profile, size_t site)
 {
     char *function = quote(rs_format("%s", profile->sites.items[site].function));
     char *kind = quote(rs_format("%s", profile->sites.items[site].kind));
-    char *place = quote(rs_format("%s", rs_profile_place(profile, site)));
+    char *place = quote(rs_format("%s", rs_file_place(profile, site)));
     char *slice = rs_format(",\"name\":%s,\"cat\":%s,\"args\":{\"site\":%s", function, kind, place);
 
     free(function);
@@ -174,11 +174,10 @@ static char *describe_slice(const struct rs_profile *profile, size_t site)
     return slice;
 }
 
-void rs_perfetto_write(const struct rs_profile *profile, int32_t first, int32_t last,
-                       const char *path)
+void rs_perfetto_write(const struct rs_file *profile, int32_t first, int32_t last, const char *path)
 {
     struct writer writer = {.profile = profile,
-                            .out = rs_output_open(path),
+                            .out = rs_staging_open(path),
                             .first_rank = first,
                             .last_rank = last,
                             .slices = RS_NEW(char *, profile->sites.count),
@@ -203,7 +202,7 @@ void rs_perfetto_write(const struct rs_profile *profile, int32_t first, int32_t 
     rs_progress_end(&progress);
     rs_match_messages(profile, write_arrow, &writer);
     fputs("\n]}\n", writer.out);
-    rs_output_close(writer.out, path);
+    rs_staging_close(writer.out, path);
 
     for (size_t site = 0; site < profile->sites.count; site++)
         free(writer.slices[site]);

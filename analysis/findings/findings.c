@@ -62,22 +62,23 @@ void rs_finding_explains_delay(struct rs_analysis *analysis, struct rs_finding *
     }
 }
 
-double *rs_by_rank(const struct rs_analysis *analysis, const struct rs_site *site, size_t offset)
+double *rs_by_rank(const struct rs_analysis *analysis, const struct rs_call_site *site,
+                   size_t offset)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_CALLS);
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_CALLS);
     double *sums = RS_NEW(double, analysis->profile->ranks.count);
 
-    for (const struct rs_call_row *row; (row = rs_rows_next(rows));) {
+    for (const struct rs_call_row *row; (row = rs_feed_next(rows));) {
         int64_t value;
         memcpy(&value, (const char *)row + offset, sizeof value);
         if (analysis->site_of[row->site] == site)
             sums[rs_analysis_rank(analysis, row->rank) - analysis->ranks] += RS_MAX(value, 0);
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return sums;
 }
 
-const struct rs_thread_row *rs_end_of_rank(const struct rs_profile *profile,
+const struct rs_thread_row *rs_end_of_rank(const struct rs_file *profile,
                                            const struct rs_thread_row *first)
 {
     const struct rs_thread_row *end = first;
@@ -105,7 +106,7 @@ static char *judge_efficiency(const struct rs_analysis *analysis)
             rs_percent(analysis->parallel).text, first->check->title,
             first->estimate ? "about " : "", rs_percent(first->stake_ns / analysis->run_ns).text);
 
-    const struct rs_site *top = analysis->sites.items;
+    const struct rs_call_site *top = analysis->sites.items;
     if (analysis->sites.count && top->kind != RS_KIND_INIT &&
         analysis->mpi.mean >= SMALLEST_SHARE * analysis->run_ns)
         return rs_format(
@@ -119,20 +120,19 @@ static char *judge_efficiency(const struct rs_analysis *analysis)
 
 static char *judge_holder(const struct rs_analysis *analysis)
 {
-    const struct rs_profile *profile = analysis->profile;
+    const struct rs_file *profile = analysis->profile;
     int32_t rank = analysis->stalls.holder;
     const struct rs_stall *stall = rs_stall_of(&analysis->stalls, rank);
 
     if (!stall)
         return rs_format("Others wait for rank %d, which %s.", rank,
-                         rs_profile_rank(profile, rank) ? "has called MPI_Finalize"
-                                                        : "left no data");
+                         rs_file_rank(profile, rank) ? "has called MPI_Finalize" : "left no data");
     if (stall->site < 0)
         return rs_format("Others wait for rank %d, which has made no MPI call.", rank);
     return rs_format("Others wait for rank %d, which is %s %s at %s.", rank,
                      stall->in_mpi ? "in" : "outside MPI since",
                      profile->sites.items[stall->site].function,
-                     rs_profile_place(profile, stall->site));
+                     rs_file_place(profile, stall->site));
 }
 
 static char *judge_stalls(const struct rs_analysis *analysis)

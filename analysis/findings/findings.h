@@ -37,10 +37,11 @@ void rs_finding_explains_delay(struct rs_analysis *analysis, struct rs_finding *
 /* Each rank's sum of a column of `calls` at one site, by row of `ranks`; malloc'd. */
 #define RS_BY_RANK(analysis, site, column) \
     rs_by_rank(analysis, site, offsetof(struct rs_call_row, column))
-double *rs_by_rank(const struct rs_analysis *analysis, const struct rs_site *site, size_t offset);
+double *rs_by_rank(const struct rs_analysis *analysis, const struct rs_call_site *site,
+                   size_t offset);
 
 /* The threads of the rank that `first` belongs to end before the result. */
-const struct rs_thread_row *rs_end_of_rank(const struct rs_profile *profile,
+const struct rs_thread_row *rs_end_of_rank(const struct rs_file *profile,
                                            const struct rs_thread_row *first);
 
 #endif

@@ -9,13 +9,13 @@ enum {
     IDLE_LOOP_NS = 500,
 };
 
-static bool posts_messages(const struct rs_site *site)
+static bool posts_messages(const struct rs_call_site *site)
 {
     return site->kind >= RS_KIND_SEND && site->kind <= RS_KIND_POST && site->messages;
 }
 
 /* Sizes are counted at both ends, so a site's bytes must tell which of its messages it sent. */
-static double tiny_sends(const struct rs_site *site)
+static double tiny_sends(const struct rs_call_site *site)
 {
     double bytes = site->bytes_sent + site->bytes_received;
 
@@ -40,7 +40,7 @@ static double tiny_share_of_requests(const struct rs_analysis *analysis)
 }
 
 /* The part of a site's time that fewer, larger messages would save. */
-static double latency_of(const struct rs_site *site, double tiny_requests)
+static double latency_of(const struct rs_call_site *site, double tiny_requests)
 {
     if (posts_messages(site))
         return site->tiny_messages * fmin(site->time.sum / site->messages, LATENCY_NS);
@@ -64,7 +64,7 @@ static int32_t leading_rank(const struct rs_analysis *analysis, double *sums, do
 
 void rs_find_tiny_messages(struct rs_analysis *analysis, const struct rs_check *check)
 {
-    const struct rs_site *worst = NULL;
+    const struct rs_call_site *worst = NULL;
     double tiny_requests = tiny_share_of_requests(analysis), sum_ns = 0, messages = 0, most;
 
     RS_EACH(site, analysis->sites) {
@@ -100,7 +100,7 @@ void rs_find_tiny_messages(struct rs_analysis *analysis, const struct rs_check *
     }
 }
 
-static double polling_of(const struct rs_site *site)
+static double polling_of(const struct rs_call_site *site)
 {
     if (!site->count || site->fruitless < (double)MANY_PER_RANK * site->time.ranks ||
         site->fruitless < 0.9 * site->count)
@@ -112,7 +112,7 @@ static double polling_of(const struct rs_site *site)
 
 void rs_find_busy_polling(struct rs_analysis *analysis, const struct rs_check *check)
 {
-    const struct rs_site *worst = NULL;
+    const struct rs_call_site *worst = NULL;
     double sum_ns = 0, most;
 
     RS_EACH(site, analysis->sites) {

@@ -1,8 +1,6 @@
 /* Findings about where threads ran, and whether they got to run. */
 #include "analysis/findings/findings.h"
-#include "analysis/read/guard.h"
-
-#include <hwloc.h>
+#include "analysis/read/topology.h"
 
 enum { MOST_PUS = 1 << 16 };
 
@@ -23,7 +21,7 @@ static bool is_busy(const struct rs_analysis *analysis, const struct rs_thread_r
 
 static int32_t node_of(const struct rs_analysis *analysis, const struct rs_thread_row *thread)
 {
-    return rs_profile_rank(analysis->profile, thread->rank)->node;
+    return rs_file_rank(analysis->profile, thread->rank)->node;
 }
 
 /* The number of PUs in a list like "0-3,8", or 0. */
@@ -43,32 +41,26 @@ static int count_pus(const char *cpuset)
     return RS_MAX(count, 0);
 }
 
-static int count_cores(const char *path, const char *xml)
+static int count_cores(const struct rs_file *profile, int32_t row)
 {
-    hwloc_topology_t topology;
-    int cores = 0;
-
-    if (hwloc_topology_init(&topology))
+    hwloc_topology_t topology = rs_file_topology(profile, row);
+    if (!topology)
         return 0;
-    rs_guard_begin(path);
-    if (!hwloc_topology_set_xmlbuffer(topology, xml, strlen(xml) + 1) &&
-        !hwloc_topology_load(topology))
-        cores = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE);
-    rs_guard_end();
+
+    int cores = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE);
     hwloc_topology_destroy(topology);
     return RS_MAX(cores, 0);
 }
 
 /* The cores of a node, or 0 if unknown. `known` caches them by topology, as 1 more. */
-static int cores_of(const struct rs_profile *profile, int32_t node, struct rs_map *known)
+static int cores_of(const struct rs_file *profile, int32_t node, struct rs_map *known)
 {
     int32_t topology = profile->nodes.items[node].topology;
 
     if (topology < 0)
         return 0;
     if (!rs_map_get(known, topology))
-        rs_put(known, topology,
-               1 + count_cores(profile->path, profile->topologies.items[topology].xml));
+        rs_put(known, topology, 1 + count_cores(profile, topology));
     return rs_map_get(known, topology) - 1;
 }
 
@@ -111,7 +103,7 @@ void rs_find_descheduled(struct rs_analysis *analysis, const struct rs_check *ch
         }
     rs_finding_append(finding,
                       "Thread %d of rank %d on %s is ready to run but kept off a processor for %s.",
-                      worst->thread, worst->rank, rs_profile_host(analysis->profile, worst->rank),
+                      worst->thread, worst->rank, rs_file_host(analysis->profile, worst->rank),
                       rs_time(worst->runqueue_ns).text);
     if (delayed.count > 1) {
         char *ranks = rs_name_peers(&delayed);
@@ -184,7 +176,7 @@ static struct rs_finding *add_crowd(struct rs_analysis *analysis, const struct r
     char *ranks = rs_name_peers(&crowd->ranks);
 
     rs_finding_append(finding, "%d busy threads of %s on %s", crowd->threads, ranks,
-                      rs_profile_host(analysis->profile, finding->rank));
+                      rs_file_host(analysis->profile, finding->rank));
     free(ranks);
     return finding;
 }
@@ -285,7 +277,7 @@ static enum freedom freedom_of(const struct rs_analysis *analysis,
 static void add_ranks(struct rs_analysis *analysis, const struct rs_check *check,
                       enum freedom wanted, const char *what, const char *advice)
 {
-    const struct rs_profile *profile = analysis->profile;
+    const struct rs_file *profile = analysis->profile;
     const struct rs_thread_row *first = profile->threads.items, *end;
     RS_LIST(int32_t) ranks = {0};
     struct rs_map cores = {0};

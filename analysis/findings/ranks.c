@@ -14,9 +14,9 @@ static double median_of_others(double *values, size_t count, size_t except)
 }
 
 /* The site before which the slowest rank gains the most on the average rank, or NULL. */
-static const struct rs_site *heaviest_site(const struct rs_analysis *analysis)
+static const struct rs_call_site *heaviest_site(const struct rs_analysis *analysis)
 {
-    const struct rs_site *heaviest = NULL;
+    const struct rs_call_site *heaviest = NULL;
     double most_ns = TELLING * (analysis->useful.max - analysis->useful.mean);
 
     RS_EACH(site, analysis->sites) {
@@ -138,7 +138,7 @@ static double relative_instructions(const struct rs_analysis *analysis, int32_t 
 static int32_t slowest_node(const struct rs_analysis *analysis, struct rs_spread *slowest,
                             double *median_ns)
 {
-    const struct rs_profile *profile = analysis->profile;
+    const struct rs_file *profile = analysis->profile;
     struct rs_spread *nodes = RS_NEW(struct rs_spread, profile->nodes.count);
     double *means = RS_NEW(double, profile->nodes.count);
     size_t count = 0, place = 0;
@@ -188,7 +188,7 @@ void rs_find_slow_node(struct rs_analysis *analysis, const struct rs_check *chec
     rs_finding_append(finding,
                       "Every rank on %s is slow: they compute %.2f times as long as those of the "
                       "median node (%s against %s)",
-                      rs_profile_host(analysis->profile, node.max_rank), slowdown,
+                      rs_file_host(analysis->profile, node.max_rank), slowdown,
                       rs_time(node.mean).text, rs_time(median_ns).text);
     if (isfinite(instructions))
         rs_finding_append(finding, ", for %.2f times the instructions.", instructions);

@@ -43,24 +43,24 @@ static struct team measure_team(const struct rs_thread_row *first, const struct 
 }
 
 /* The site before which a rank computes longest. */
-static const struct rs_site *busiest_site(const struct rs_analysis *analysis, int32_t rank)
+static const struct rs_call_site *busiest_site(const struct rs_analysis *analysis, int32_t rank)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_CALLS);
-    const struct rs_site *site = NULL;
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_CALLS);
+    const struct rs_call_site *site = NULL;
     int64_t longest_ns = 0;
 
-    for (const struct rs_call_row *row; (row = rs_rows_next(rows));)
+    for (const struct rs_call_row *row; (row = rs_feed_next(rows));)
         if (row->rank == rank && row->compute_ns > longest_ns) {
             longest_ns = row->compute_ns;
             site = analysis->site_of[row->site];
         }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return site;
 }
 
 void rs_find_thread_imbalance(struct rs_analysis *analysis, const struct rs_check *check)
 {
-    const struct rs_profile *profile = analysis->profile;
+    const struct rs_file *profile = analysis->profile;
     const struct rs_thread_row *first = profile->threads.items, *end;
     struct team worst = {0};
     double sum_ns = 0;

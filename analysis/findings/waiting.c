@@ -4,7 +4,7 @@
 /* With less of a site traced than this, its waiting is not scaled up to the whole run. */
 #define SMALLEST_SAMPLE 0.01
 
-static double estimated_wait(const struct rs_site *site, enum rs_wait kind)
+static double estimated_wait(const struct rs_call_site *site, enum rs_wait kind)
 {
     double sample = site->traced_ns / site->time.sum;
     return site->wait_ns[kind] / (sample >= SMALLEST_SAMPLE && sample < 0.99 ? sample : 1);
@@ -15,7 +15,7 @@ static void find_waiting(struct rs_analysis *analysis, const struct rs_check *ch
                          enum rs_wait kind, double discount_ns, const char *what,
                          const char *advice)
 {
-    const struct rs_site *worst = NULL;
+    const struct rs_call_site *worst = NULL;
     double sum_ns = 0;
 
     RS_EACH(site, analysis->sites) {

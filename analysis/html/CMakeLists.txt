@@ -12,6 +12,5 @@ set(page ${CMAKE_CURRENT_BINARY_DIR}/page.html)
 configure_file(page/page.html ${page} @ONLY)
 
 target_sources(rankscope-analyse PRIVATE axis.c counters.c html.c ranks.c timeline.c topology.c)
-target_link_libraries(rankscope-analyse PRIVATE rs::hwloc)
 set_source_files_properties(html.c TARGET_DIRECTORY rankscope-analyse PROPERTIES
   OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS RS_PAGE_FILE="${page}")

@@ -1,7 +1,7 @@
 /* The time axis that the timeline and the counters share. */
 #include "analysis/html/views.h"
 
-struct rs_axis rs_axis_of(const struct rs_profile *profile, int64_t most_bins)
+struct rs_axis rs_axis_of(const struct rs_file *profile, int64_t most_bins)
 {
     struct rs_axis axis = {0};
 

@@ -1,6 +1,6 @@
 /* Each event's rate over time: the least, mean and most over the ranks that sampled it then. */
-#include "analysis/export/samples.h"
 #include "analysis/html/views.h"
+#include "analysis/measure/samples.h"
 
 enum { BINS = 240 };
 
@@ -68,7 +68,7 @@ static json_t *points_of(const struct series *series, int64_t bins)
 }
 
 /* {start, end, step, events} */
-json_t *rs_counters_view(const struct rs_profile *profile)
+json_t *rs_counters_view(const struct rs_file *profile)
 {
     struct chart chart = {rs_axis_of(profile, BINS), RS_NEW(struct series, profile->events.count)};
 

@@ -1,8 +1,8 @@
 /* Gathers the data of all views, and writes it into the page that the build embedded. */
 #include "analysis/html/html.h"
 
-#include "analysis/export/output.h"
 #include "analysis/html/views.h"
+#include "analysis/staging.h"
 
 __asm__(".pushsection .rodata\n"
         "rs_html_page:\n"
@@ -89,9 +89,9 @@ static int write_escaped(const char *text, size_t size, void *out)
     return 0;
 }
 
-void rs_html_write(const struct rs_profile *profile, json_t *report, const char *path)
+void rs_html_write(const struct rs_file *profile, json_t *report, const char *path)
 {
-    FILE *out = rs_output_open(path);
+    FILE *out = rs_staging_open(path);
     json_t *data =
         RS_JSON("{si so so so so so so}", "size", profile->size, "report", report_view(report),
                 "ranks", rs_ranks_view(profile), "matrix", rs_matrix_view(profile), "topology",
@@ -104,5 +104,5 @@ void rs_html_write(const struct rs_profile *profile, json_t *report, const char 
         rs_fail("out of memory");
     fputs(marker + strlen(data_marker), out);
     json_decref(data);
-    rs_output_close(out, path);
+    rs_staging_close(out, path);
 }

@@ -2,11 +2,11 @@
 #ifndef RS_HTML_H
 #define RS_HTML_H
 
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 #include <jansson.h>
 
 /* `report` is what `rankscope report --json` prints; it is left as it was. Exits on failure. */
-void rs_html_write(const struct rs_profile *profile, json_t *report, const char *path);
+void rs_html_write(const struct rs_file *profile, json_t *report, const char *path);
 
 #endif

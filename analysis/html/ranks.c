@@ -10,7 +10,7 @@ static int64_t outside_mpi_ns(const struct rs_rank_row *rank)
 
 /* {block, bars}. A bar has its block's means and its busiest rank; a block without data has none.
  */
-json_t *rs_ranks_view(const struct rs_profile *profile)
+json_t *rs_ranks_view(const struct rs_file *profile)
 {
     int64_t block = rs_divide_up(profile->size, MOST_BARS);
     const struct rs_rank_row *rank = profile->ranks.items, *end = rank + profile->ranks.count;
@@ -35,7 +35,7 @@ json_t *rs_ranks_view(const struct rs_profile *profile)
 }
 
 /* {block, side, cells}. A cell is [row of senders, column of receivers, messages, bytes]. */
-json_t *rs_matrix_view(const struct rs_profile *profile)
+json_t *rs_matrix_view(const struct rs_file *profile)
 {
     int64_t block = rs_divide_up(profile->size, MOST_MATRIX_SIDE);
     json_int_t side = rs_divide_up(profile->size, block);
@@ -43,15 +43,15 @@ json_t *rs_matrix_view(const struct rs_profile *profile)
         double count, bytes;
     } *sums = RS_NEW(struct cell, side * side);
 
-    struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_MESSAGES);
-    for (const struct rs_pair_row *pair; (pair = rs_rows_next(rows));) {
+    struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_MESSAGES);
+    for (const struct rs_pair_row *pair; (pair = rs_feed_next(rows));) {
         if (pair->src < 0 || pair->dst < 0)
             continue;
         struct cell *cell = &sums[pair->src / block * side + pair->dst / block];
         cell->count += pair->count;
         cell->bytes += pair->bytes;
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 
     json_t *cells = json_array();
     for (json_int_t i = 0; i < side * side; i++)

@@ -23,7 +23,7 @@ enum { POINT_TO_POINT, COLLECTIVE, OTHER_MPI, TRACED, SHARES };
 static const char levels[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 struct timeline {
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     struct rs_axis axis;
     int64_t block; /* ranks to a lane, or 0 if each thread has its own */
     json_t *lanes;
@@ -38,7 +38,7 @@ struct timeline {
     size_t message_count;
 };
 
-static int class_of(const struct rs_profile *profile, int32_t site)
+static int class_of(const struct rs_file *profile, int32_t site)
 {
     enum rs_kind kind = profile->kinds[site];
 
@@ -49,20 +49,20 @@ static int class_of(const struct rs_profile *profile, int32_t site)
 
 static void add_thread(struct timeline *timeline, const struct rs_trace_index_row *trace)
 {
-    const struct rs_profile *profile = timeline->profile;
-    const struct rs_rank_row *rank = rs_profile_rank(profile, trace->rank);
+    const struct rs_file *profile = timeline->profile;
+    const struct rs_rank_row *rank = rs_file_rank(profile, trace->rank);
     const struct rs_axis *axis = &timeline->axis;
     int64_t first_ns = trace->thread ? INT64_MAX : rank->start_ns, last_ns = 0;
 
-    struct rs_rows *rows = rs_rows_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
-    for (const struct rs_trace_call_row *call; (call = rs_rows_next(rows));) {
+    struct rs_feed *rows = rs_feed_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
+    for (const struct rs_trace_call_row *call; (call = rs_feed_next(rows));) {
         first_ns = RS_MIN(first_ns, call->start_ns);
         last_ns = call->start_ns + call->duration_ns;
         rs_axis_spread(axis, timeline->ns[class_of(profile, call->site)], call->start_ns, last_ns,
                        1);
         timeline->calls[rs_axis_bin(axis, call->start_ns)]++;
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 
     /* After its last traced call, a thread is known to be outside MPI only if nothing is missing.
      */
@@ -139,7 +139,7 @@ static void choose_detail(struct timeline *timeline)
  */
 static json_int_t number_of(struct timeline *timeline, int32_t site)
 {
-    const struct rs_profile *profile = timeline->profile;
+    const struct rs_file *profile = timeline->profile;
     size_t count = json_array_size(timeline->sites);
 
     if (!rs_map_get(&timeline->site_numbers, site)) {
@@ -149,7 +149,7 @@ static json_int_t number_of(struct timeline *timeline, int32_t site)
         rs_json_append(timeline->sites,
                        RS_JSON("[iso]", class_of(profile, site),
                                profile->sites.items[site].function,
-                               rs_json_clipped(rs_profile_place(profile, site), RS_NAME_BYTES)));
+                               rs_json_clipped(rs_file_place(profile, site), RS_NAME_BYTES)));
     }
     return rs_map_get(&timeline->site_numbers, site) - 1;
 }
@@ -161,10 +161,10 @@ static json_t *calls_of(struct timeline *timeline, size_t lane)
     json_t *calls = json_array();
     int64_t number = 0, previous_ns = 0;
 
-    struct rs_rows *rows = rs_rows_open_trace(timeline->profile, RS_TABLE_TRACE_CALLS,
+    struct rs_feed *rows = rs_feed_open_trace(timeline->profile, RS_TABLE_TRACE_CALLS,
                                               &timeline->profile->traces.items[lane]);
     for (const struct rs_trace_call_row *call;
-         (call = rs_rows_next(rows)) && call->start_ns < timeline->detail_end_ns; number++) {
+         (call = rs_feed_next(rows)) && call->start_ns < timeline->detail_end_ns; number++) {
         if (!json_array_size(calls)) {
             if (call->start_ns + call->duration_ns < timeline->detail_start_ns)
                 continue;
@@ -181,7 +181,7 @@ static json_t *calls_of(struct timeline *timeline, size_t lane)
         previous_ns = call->start_ns + call->duration_ns;
         timeline->end_call[lane] = number + 1;
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return calls;
 }
 
@@ -242,7 +242,7 @@ static json_t *detail_of(struct timeline *timeline)
 }
 
 /* {start, end, step, block, cut, paused, lanes, detail}, or null without a trace. */
-json_t *rs_timeline_view(const struct rs_profile *profile)
+json_t *rs_timeline_view(const struct rs_file *profile)
 {
     size_t threads = profile->traces.count;
     if (!threads)
@@ -265,7 +265,7 @@ json_t *rs_timeline_view(const struct rs_profile *profile)
     int cut = 0, paused = 0;
     RS_EACH(trace, profile->traces) {
         cut += trace->cut_ns >= 0;
-        paused |= rs_profile_rank(profile, trace->rank)->paused_ns > 0;
+        paused |= rs_file_rank(profile, trace->rank)->paused_ns > 0;
     }
     return RS_JSON("{sI sI sI sI si sb so so}", "start", (json_int_t)timeline.axis.start_ns, "end",
                    (json_int_t)timeline.axis.end_ns, "step", (json_int_t)timeline.axis.step_ns,

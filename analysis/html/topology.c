@@ -1,8 +1,6 @@
 /* Where the application's threads ran, for as many nodes as fit, the slowest first. */
+#include "analysis/read/topology.h"
 #include "analysis/html/views.h"
-#include "analysis/read/guard.h"
-
-#include <hwloc.h>
 
 enum { MOST_NODES = 64, MOST_THREADS = 8192, MOST_SHAPES = 8, CPUSET_BYTES = 48 };
 
@@ -19,7 +17,7 @@ static int slowest_first(const void *left, const void *right)
                                           : RS_ORDER(a->number, b->number);
 }
 
-static struct node *sort_nodes(const struct rs_profile *profile)
+static struct node *sort_nodes(const struct rs_file *profile)
 {
     struct node *nodes = RS_NEW(struct node, profile->nodes.count);
 
@@ -42,42 +40,37 @@ static int holder(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_obj_t 
 }
 
 /* [package, NUMA node, core, PU] for each PU; none if hwloc cannot read the XML. */
-static json_t *shape_of(const char *xml)
+static json_t *shape_of(const struct rs_file *profile, int32_t row)
 {
     json_t *pus = json_array();
-    hwloc_topology_t topology;
+    hwloc_topology_t topology = rs_file_topology(profile, row);
 
-    if (hwloc_topology_init(&topology) < 0)
+    if (!topology)
         return pus;
-    if (!hwloc_topology_set_xmlbuffer(topology, xml, strlen(xml) + 1) &&
-        !hwloc_topology_load(topology))
-        for (hwloc_obj_t pu = NULL; (pu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, pu));)
-            rs_json_append(pus, RS_JSON("[iiii]", holder(topology, HWLOC_OBJ_PACKAGE, pu),
-                                        holder(topology, HWLOC_OBJ_NUMANODE, pu),
-                                        holder(topology, HWLOC_OBJ_CORE, pu), (int)pu->os_index));
+    for (hwloc_obj_t pu = NULL; (pu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, pu));)
+        rs_json_append(pus, RS_JSON("[iiii]", holder(topology, HWLOC_OBJ_PACKAGE, pu),
+                                    holder(topology, HWLOC_OBJ_NUMANODE, pu),
+                                    holder(topology, HWLOC_OBJ_CORE, pu), (int)pu->os_index));
     hwloc_topology_destroy(topology);
     return pus;
 }
 
-static void add_shape(json_t *shapes, const struct rs_profile *profile, int32_t topology)
+static void add_shape(json_t *shapes, const struct rs_file *profile, int32_t topology)
 {
     char *key = rs_format("%d", topology);
 
-    if (topology >= 0 && !json_object_get(shapes, key) && json_object_size(shapes) < MOST_SHAPES) {
-        rs_guard_begin(profile->path);
-        rs_json_set(shapes, key, shape_of(profile->topologies.items[topology].xml));
-        rs_guard_end();
-    }
+    if (topology >= 0 && !json_object_get(shapes, key) && json_object_size(shapes) < MOST_SHAPES)
+        rs_json_set(shapes, key, shape_of(profile, topology));
     free(key);
 }
 
 /* [package, NUMA node, core, PU, rank, thread, name, cpuset, cores, percent on a CPU or -1] */
-static json_t *threads_on(const struct rs_profile *profile, int32_t node)
+static json_t *threads_on(const struct rs_file *profile, int32_t node)
 {
     json_t *threads = json_array();
 
     RS_EACH(row, profile->threads) {
-        if (row->role != RS_ROLE_APPLICATION || rs_profile_rank(profile, row->rank)->node != node)
+        if (row->role != RS_ROLE_APPLICATION || rs_file_rank(profile, row->rank)->node != node)
             continue;
         double busy =
             row->cpu_ns < 0 || row->wall_ns <= 0 ? -1 : 100.0 * row->cpu_ns / row->wall_ns;
@@ -90,7 +83,7 @@ static json_t *threads_on(const struct rs_profile *profile, int32_t node)
 }
 
 /* {count, shapes, nodes}. `shapes` are keyed by the `shape` of a node, where there is one. */
-json_t *rs_topology_view(const struct rs_profile *profile)
+json_t *rs_topology_view(const struct rs_file *profile)
 {
     struct node *sorted = sort_nodes(profile);
     json_t *shapes = json_object(), *nodes = json_array();

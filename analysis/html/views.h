@@ -6,7 +6,7 @@
 #define RS_VIEWS_H
 
 #include "analysis/json.h"
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 /* The run, from the first return of MPI_Init to the last entry of MPI_Finalize, in equal bins. */
 struct rs_axis {
@@ -14,7 +14,7 @@ struct rs_axis {
     int64_t step_ns, bins; /* the last bin may be shorter */
 };
 
-struct rs_axis rs_axis_of(const struct rs_profile *profile, int64_t most_bins);
+struct rs_axis rs_axis_of(const struct rs_file *profile, int64_t most_bins);
 
 /* The bin of a time, or the nearest one. */
 static inline int64_t rs_axis_bin(const struct rs_axis *axis, int64_t ns)
@@ -37,10 +37,10 @@ enum { RS_NAME_BYTES = 200 };
 /* A string of at most `bytes` of a valid UTF-8 text, and an ellipsis if that is not all of it. */
 json_t *rs_json_clipped(const char *text, size_t bytes);
 
-json_t *rs_ranks_view(const struct rs_profile *profile);
-json_t *rs_matrix_view(const struct rs_profile *profile);
-json_t *rs_topology_view(const struct rs_profile *profile);
-json_t *rs_counters_view(const struct rs_profile *profile);
-json_t *rs_timeline_view(const struct rs_profile *profile);
+json_t *rs_ranks_view(const struct rs_file *profile);
+json_t *rs_matrix_view(const struct rs_file *profile);
+json_t *rs_topology_view(const struct rs_file *profile);
+json_t *rs_counters_view(const struct rs_file *profile);
+json_t *rs_timeline_view(const struct rs_file *profile);
 
 #endif

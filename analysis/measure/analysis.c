@@ -26,21 +26,21 @@ static void measure_efficiency(struct rs_analysis *analysis)
 
 static void measure_messages(struct rs_analysis *analysis)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_MESSAGES);
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_MESSAGES);
 
-    for (const struct rs_pair_row *pair; (pair = rs_rows_next(rows));) {
+    for (const struct rs_pair_row *pair; (pair = rs_feed_next(rows));) {
         analysis->messages += pair->count;
         analysis->message_bytes += RS_MAX(pair->bytes, 0);
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 }
 
 static void gather_diagnostics(struct rs_analysis *analysis)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_DIAGNOSTICS);
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_DIAGNOSTICS);
     struct rs_map known = {0};
 
-    for (const struct rs_diagnostic_row *row; (row = rs_rows_next(rows));) {
+    for (const struct rs_diagnostic_row *row; (row = rs_feed_next(rows));) {
         uint64_t key = rs_hash_text(rs_hash_text(0, row->code), row->message);
         if (!rs_map_get(&known, key)) {
             *RS_APPEND(analysis->diagnostics) =
@@ -50,10 +50,10 @@ static void gather_diagnostics(struct rs_analysis *analysis)
         analysis->diagnostics.items[rs_map_get(&known, key) - 1].count++;
     }
     rs_map_clear(&known);
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 }
 
-struct rs_analysis *rs_analyse(const struct rs_profile *profile, int64_t trace_calls)
+struct rs_analysis *rs_analyse(const struct rs_file *profile, int64_t trace_calls)
 {
     struct rs_analysis *analysis = RS_NEW(struct rs_analysis, 1);
 

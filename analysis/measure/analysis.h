@@ -23,7 +23,7 @@ enum rs_wait {
 enum { RS_TINY_BYTES = 256, RS_SIZE_CLASSES = 64 };
 
 /* A function at a place in the source. The compiler may have made several rows of `sites` of it. */
-struct rs_site {
+struct rs_call_site {
     int32_t row; /* the first of them */
     enum rs_kind kind;
     const char *function, *place;
@@ -36,9 +36,9 @@ struct rs_site {
 
     double traced_ns;
     double wait_ns[RS_WAIT_KINDS];
-    int32_t culprit;             /* the rank that caused the most of that waiting, or -1, */
-    double culprit_ns;           /* how much, */
-    const struct rs_site *cause; /* and the call that was most waited for, or NULL */
+    int32_t culprit;                  /* the rank that caused the most of that waiting, or -1, */
+    double culprit_ns;                /* how much, */
+    const struct rs_call_site *cause; /* and the call that was most waited for, or NULL */
 };
 
 struct rs_rank {
@@ -70,10 +70,10 @@ struct rs_check {
 
 struct rs_finding {
     const struct rs_check *check;
-    char *message;              /* the evidence */
-    const char *advice;         /* the next step */
-    int32_t rank;               /* or -1 */
-    const struct rs_site *site; /* or NULL */
+    char *message;                   /* the evidence */
+    const char *advice;              /* the next step */
+    int32_t rank;                    /* or -1 */
+    const struct rs_call_site *site; /* or NULL */
     double stake_ns; /* the run time that a cure could save; NAN if a profile cannot tell */
     bool estimate;
     const struct rs_check *follows; /* what probably causes it, or NULL */
@@ -81,16 +81,16 @@ struct rs_finding {
 };
 
 struct rs_analysis {
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
 
     double run_ns;
     struct rs_spread useful, mpi, memory;
     double parallel, load_balance, communication;
     struct rs_rank *ranks; /* of each row of `ranks` */
 
-    RS_LIST(struct rs_site) sites; /* by time, the longest first and those of kind init last */
-    struct rs_site **site_of;      /* for each row of `sites` */
-    double call_ns;                /* in all but those of kind init */
+    RS_LIST(struct rs_call_site) sites; /* by time, the longest first and those of kind init last */
+    struct rs_call_site **site_of;      /* for each row of `sites` */
+    double call_ns;                     /* in all but those of kind init */
     double sizes[RS_SIZE_CLASSES]; /* sends, receives and transfers of 0 bytes, 1, 2-3, 4-7... */
     double messages, message_bytes;
 
@@ -118,7 +118,7 @@ struct rs_analysis {
 enum { RS_DEFAULT_TRACE_CALLS = 16 * 1000 * 1000 };
 
 /* Looks at no more than `trace_calls` of the trace. The profile must outlive the result. */
-struct rs_analysis *rs_analyse(const struct rs_profile *profile, int64_t trace_calls);
+struct rs_analysis *rs_analyse(const struct rs_file *profile, int64_t trace_calls);
 void rs_analysis_free(struct rs_analysis *analysis);
 
 /* The steps of rs_analyse, in order. */
@@ -129,8 +129,7 @@ void rs_find(struct rs_analysis *analysis);
 
 static inline struct rs_rank *rs_analysis_rank(const struct rs_analysis *analysis, int32_t rank)
 {
-    return &analysis
-                ->ranks[rs_profile_rank(analysis->profile, rank) - analysis->profile->ranks.items];
+    return &analysis->ranks[rs_file_rank(analysis->profile, rank) - analysis->profile->ranks.items];
 }
 
 static inline double rs_total_wait(const double wait_ns[RS_WAIT_KINDS])

@@ -23,7 +23,7 @@ struct rs_collectives {
 
 struct rs_collectives *rs_collectives_new(struct rs_timeline *timeline)
 {
-    const struct rs_profile *profile = timeline->profile;
+    const struct rs_file *profile = timeline->profile;
     struct rs_collectives *collectives = RS_NEW(struct rs_collectives, 1);
 
     collectives->timeline = timeline;
@@ -34,7 +34,7 @@ struct rs_collectives *rs_collectives_new(struct rs_timeline *timeline)
     return collectives;
 }
 
-void rs_collectives_load(struct rs_collectives *collectives, struct rs_call *call,
+void rs_collectives_load(struct rs_collectives *collectives, struct rs_traced_call *call,
                          const struct rs_trace_call_row *row)
 {
     call->comm = rs_map_get(&collectives->by_id, row->comm);
@@ -43,7 +43,7 @@ void rs_collectives_load(struct rs_collectives *collectives, struct rs_call *cal
 
 void rs_collectives_enter(struct rs_collectives *collectives, int32_t rank, uint32_t number)
 {
-    struct rs_call *call = &collectives->timeline->calls[number];
+    struct rs_traced_call *call = &collectives->timeline->calls[number];
     enum rs_kind kind = rs_timeline_kind(collectives->timeline, number);
 
     if (!call->comm)
@@ -67,7 +67,7 @@ void rs_collectives_enter(struct rs_collectives *collectives, int32_t rank, uint
 static uint32_t awaited_by(const struct rs_collectives *collectives, uint32_t number)
 {
     const struct rs_timeline *timeline = collectives->timeline;
-    const struct rs_call *call = &timeline->calls[number];
+    const struct rs_traced_call *call = &timeline->calls[number];
     enum rs_kind kind = rs_timeline_kind(timeline, number);
 
     if (!call->instance || (kind == RS_KIND_ALL_TO_ONE && !call->is_root))
@@ -85,7 +85,7 @@ static uint32_t awaited_by(const struct rs_collectives *collectives, uint32_t nu
 void rs_collectives_finish(struct rs_collectives *collectives)
 {
     struct rs_timeline *timeline = collectives->timeline;
-    const struct rs_profile *profile = timeline->profile;
+    const struct rs_file *profile = timeline->profile;
 
     for (uint32_t n = 1; n < timeline->first[profile->traces.count]; n++)
         if (rs_is_collective(rs_timeline_kind(timeline, n))) {

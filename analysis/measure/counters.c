@@ -3,7 +3,7 @@
 
 const char *const rs_level_names[] = {"thread", "core", "numa", "package", "rank", "node", NULL};
 
-static struct rs_unit *new_unit(const struct rs_profile *profile, int32_t owner, int32_t number)
+static struct rs_unit *new_unit(const struct rs_file *profile, int32_t owner, int32_t number)
 {
     struct rs_unit *unit =
         rs_need(calloc(1, sizeof *unit + profile->events.count * sizeof *unit->counts));
@@ -14,7 +14,7 @@ static struct rs_unit *new_unit(const struct rs_profile *profile, int32_t owner,
     return unit;
 }
 
-static void add_row(const struct rs_profile *profile, struct rs_unit *unit,
+static void add_row(const struct rs_file *profile, struct rs_unit *unit,
                     const struct rs_counter_row *row, const struct rs_thread_row *thread)
 {
     struct rs_count *count = &unit->counts[row->event];
@@ -30,7 +30,7 @@ static void add_row(const struct rs_profile *profile, struct rs_unit *unit,
         count->parts[RS_PART_MIXED] += row->mixed;
     }
     if (unit->last_rank != row->rank) {
-        const struct rs_rank_row *rank = rs_profile_rank(profile, row->rank);
+        const struct rs_rank_row *rank = rs_file_rank(profile, row->rank);
         unit->wall_ns += rank->wall_ns;
         unit->mpi_ns += rank->mpi_ns;
         unit->last_rank = row->rank;
@@ -38,18 +38,18 @@ static void add_row(const struct rs_profile *profile, struct rs_unit *unit,
     }
 }
 
-struct rs_unit *rs_count_job(const struct rs_profile *profile, struct rs_spread *spreads)
+struct rs_unit *rs_count_job(const struct rs_file *profile, struct rs_spread *spreads)
 {
-    struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_COUNTERS);
+    struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_COUNTERS);
     struct rs_unit *job = new_unit(profile, -1, -1);
 
-    for (const struct rs_counter_row *row; (row = rs_rows_next(rows));) {
-        add_row(profile, job, row, rs_profile_thread(profile, row->rank, row->thread));
+    for (const struct rs_counter_row *row; (row = rs_feed_next(rows));) {
+        add_row(profile, job, row, rs_file_thread(profile, row->rank, row->thread));
         *rs_spread_value(&spreads[row->event], row->rank) += row->total;
     }
     for (size_t event = 0; event < profile->events.count; event++)
         rs_spread_close(&spreads[event]);
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return job;
 }
 
@@ -76,19 +76,19 @@ static int compare_units(const void *left, const void *right)
     return a->owner != b->owner ? RS_ORDER(a->owner, b->owner) : RS_ORDER(a->number, b->number);
 }
 
-struct rs_rollup rs_roll_up(const struct rs_profile *profile, enum rs_level level)
+struct rs_rollup rs_roll_up(const struct rs_file *profile, enum rs_level level)
 {
-    struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_COUNTERS);
+    struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_COUNTERS);
     struct rs_rollup rollup = {.level = level};
     struct rs_map known = {0};
 
-    for (const struct rs_counter_row *row; (row = rs_rows_next(rows));) {
+    for (const struct rs_counter_row *row; (row = rs_feed_next(rows));) {
         if (row->thread < 0 && !rs_level_holds_packages(level))
             continue;
 
-        const struct rs_thread_row *thread = rs_profile_thread(profile, row->rank, row->thread);
+        const struct rs_thread_row *thread = rs_file_thread(profile, row->rank, row->thread);
         int32_t owner =
-            rs_level_is_of_ranks(level) ? row->rank : rs_profile_rank(profile, row->rank)->node;
+            rs_level_is_of_ranks(level) ? row->rank : rs_file_rank(profile, row->rank)->node;
         int32_t number = number_at(level, row, thread);
         uint64_t key = rs_hash(0, (uint64_t)owner << 32 | (uint32_t)number);
         if (!rs_map_get(&known, key)) {
@@ -100,7 +100,7 @@ struct rs_rollup rs_roll_up(const struct rs_profile *profile, enum rs_level leve
     if (rollup.units.count)
         qsort(rollup.units.items, rollup.units.count, sizeof *rollup.units.items, compare_units);
     rs_map_clear(&known);
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return rollup;
 }
 

@@ -3,7 +3,7 @@
 #define RS_COUNTERS_H
 
 #include "analysis/measure/spread.h"
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 enum rs_level {
     RS_LEVEL_THREAD,
@@ -45,7 +45,7 @@ struct rs_unit {
 };
 
 /* The malloc'd counts of the job. Fills in each event's spread over the ranks that report it. */
-struct rs_unit *rs_count_job(const struct rs_profile *profile, struct rs_spread *spreads);
+struct rs_unit *rs_count_job(const struct rs_file *profile, struct rs_spread *spreads);
 
 /* The units of one level, in order. A package's counters go to packages and nodes only. */
 struct rs_rollup {
@@ -53,7 +53,7 @@ struct rs_rollup {
     RS_LIST(struct rs_unit *) units;
 };
 
-struct rs_rollup rs_roll_up(const struct rs_profile *profile, enum rs_level level);
+struct rs_rollup rs_roll_up(const struct rs_file *profile, enum rs_level level);
 void rs_rollup_free(struct rs_rollup *rollup);
 
 /* A metric is one sum of events divided by another, or by seconds if there is none. */
@@ -74,12 +74,11 @@ struct rs_metric_value {
 };
 
 /* `part` is not RS_PART_MIXED. */
-struct rs_metric_value rs_metric_of(const struct rs_profile *profile,
-                                    const struct rs_metric *metric, const struct rs_unit *unit,
-                                    enum rs_part part);
+struct rs_metric_value rs_metric_of(const struct rs_file *profile, const struct rs_metric *metric,
+                                    const struct rs_unit *unit, enum rs_part part);
 
 /* The unit's count of the event of that name, or NULL if it has none. */
-const struct rs_count *rs_count_named(const struct rs_profile *profile, const struct rs_unit *unit,
+const struct rs_count *rs_count_named(const struct rs_file *profile, const struct rs_unit *unit,
                                       const char *name);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef RS_MATCHING_H
 #define RS_MATCHING_H
 
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 struct rs_message {
     struct rs_message_side {
@@ -15,7 +15,7 @@ struct rs_message {
 };
 
 /* Calls `visit` for each message that has both ends in the trace, in no particular order. */
-void rs_match_messages(const struct rs_profile *profile,
+void rs_match_messages(const struct rs_file *profile,
                        void (*visit)(const struct rs_message *message, void *context),
                        void *context);
 

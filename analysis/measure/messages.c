@@ -115,15 +115,15 @@ static void load_thread(struct rs_messages *messages, size_t thread, size_t begi
 {
     const struct rs_timeline *timeline = messages->timeline;
     const struct rs_trace_index_row *traces = timeline->profile->traces.items;
-    struct rs_rows *rows =
-        rs_rows_open_trace(timeline->profile, RS_TABLE_TRACE_MESSAGES, &traces[thread]);
+    struct rs_feed *rows =
+        rs_feed_open_trace(timeline->profile, RS_TABLE_TRACE_MESSAGES, &traces[thread]);
     int64_t calls = timeline->first[thread + 1] - timeline->first[thread];
 
     /* Growth by doubling could leave half of the list unused. */
     rs_grow(&messages->ends.items, &messages->ends.capacity,
             messages->ends.count + RS_MIN(traces[thread].messages, 2 * calls), sizeof(struct end));
 
-    for (const struct rs_trace_message_row *row; (row = rs_rows_next(rows));) {
+    for (const struct rs_trace_message_row *row; (row = rs_feed_next(rows));) {
         const struct rs_trace_index_row *poster = bsearch(
             &row->post_thread, &traces[begin], end - begin, sizeof *traces, compare_threads);
         uint32_t call = call_of(timeline, thread, row->call);
@@ -137,7 +137,7 @@ static void load_thread(struct rs_messages *messages, size_t thread, size_t begi
         if (timeline->visit)
             *RS_APPEND(messages->envelopes) = (struct envelope){row->comm, row->bytes, row->tag};
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 }
 
 void rs_messages_load(struct rs_messages *messages, size_t begin, size_t end)
@@ -162,14 +162,14 @@ void rs_messages_load(struct rs_messages *messages, size_t begin, size_t end)
 static struct rs_message_side describe_side(const struct rs_timeline *timeline, uint32_t number)
 {
     const struct rs_trace_index_row *owner = rs_timeline_owner(timeline, number);
-    const struct rs_call *call = &timeline->calls[number];
+    const struct rs_traced_call *call = &timeline->calls[number];
     uint32_t first = timeline->first[owner - timeline->profile->traces.items];
 
     return (struct rs_message_side){owner->rank, owner->thread, number - first, call->entry_ns,
                                     call->exit_ns - call->entry_ns};
 }
 
-static uint32_t later(const struct rs_call *calls, uint32_t known, uint32_t other)
+static uint32_t later(const struct rs_traced_call *calls, uint32_t known, uint32_t other)
 {
     return known && calls[known].entry_ns >= calls[other].entry_ns ? known : other;
 }
@@ -178,7 +178,7 @@ static void meet(struct rs_messages *messages, struct side send, struct side rec
                  const struct end *end)
 {
     struct rs_timeline *timeline = messages->timeline;
-    struct rs_call *calls = timeline->calls;
+    struct rs_traced_call *calls = timeline->calls;
 
     timeline->matched++;
     timeline->reversed += calls[send.post].entry_ns > calls[receive.done].exit_ns;

@@ -24,7 +24,7 @@ const struct rs_metric rs_metrics[] = {
 };
 // clang-format on
 
-const struct rs_count *rs_count_named(const struct rs_profile *profile, const struct rs_unit *unit,
+const struct rs_count *rs_count_named(const struct rs_file *profile, const struct rs_unit *unit,
                                       const char *name)
 {
     for (size_t event = 0; name && event < profile->events.count; event++)
@@ -48,9 +48,8 @@ static double seconds_in(const struct rs_unit *unit, enum rs_part part)
     return ns / unit->ranks / 1e9;
 }
 
-struct rs_metric_value rs_metric_of(const struct rs_profile *profile,
-                                    const struct rs_metric *metric, const struct rs_unit *unit,
-                                    enum rs_part part)
+struct rs_metric_value rs_metric_of(const struct rs_file *profile, const struct rs_metric *metric,
+                                    const struct rs_unit *unit, enum rs_part part)
 {
     const struct rs_count *first = rs_count_named(profile, unit, metric->whole), *second = NULL;
     const struct rs_count *divisor = rs_count_named(profile, unit, metric->divisor);

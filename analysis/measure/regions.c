@@ -6,11 +6,11 @@
 /* Returns, for each row of `regions`, the index of the region that it was added to. */
 static uint32_t *merge_rows(struct rs_analysis *analysis)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_REGIONS);
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_REGIONS);
     RS_LIST(uint32_t) merged = {0};
     struct rs_map known = {0};
 
-    for (const struct rs_region_row *row; (row = rs_rows_next(rows));) {
+    for (const struct rs_region_row *row; (row = rs_feed_next(rows));) {
         int64_t parent = merged.count && row->parent >= 0 ? (int64_t)merged.items[row->parent] : -1;
         uint64_t key = rs_hash_text(rs_hash(0, parent), row->name);
         if (!rs_map_get(&known, key)) {
@@ -29,16 +29,16 @@ static uint32_t *merge_rows(struct rs_analysis *analysis)
     RS_EACH(region, analysis->regions)
         rs_spread_close(&region->time);
     rs_map_clear(&known);
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return merged.items;
 }
 
 static void add_counters(struct rs_analysis *analysis, const uint32_t *merged)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_REGION_COUNTERS);
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_REGION_COUNTERS);
     size_t events = analysis->profile->events.count;
 
-    for (const struct rs_region_counter_row *row; (row = rs_rows_next(rows));) {
+    for (const struct rs_region_counter_row *row; (row = rs_feed_next(rows));) {
         struct rs_region *region = &analysis->regions.items[merged[row->region]];
         if (!region->counts) {
             region->counts = RS_NEW(double, events);
@@ -48,7 +48,7 @@ static void add_counters(struct rs_analysis *analysis, const uint32_t *merged)
         double *count = &region->counts[row->event];
         *count = (isnan(*count) ? 0 : *count) + row->total;
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 }
 
 static int compare_siblings(const void *left, const void *right, void *context)

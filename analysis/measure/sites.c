@@ -2,20 +2,20 @@
 #include "analysis/measure/analysis.h"
 
 /* Inlining and unrolling give one line of source many addresses. */
-static uint64_t identity(const struct rs_profile *profile, size_t row)
+static uint64_t identity(const struct rs_file *profile, size_t row)
 {
     const struct rs_site_row *site = &profile->sites.items[row];
     uint64_t hash = rs_hash_text(rs_hash_text(0, site->function), site->file);
 
     if (!*site->file || site->line <= 0)
         hash = rs_hash_text(rs_hash_text(hash, site->module), site->symbol);
-    return rs_hash_text(hash, rs_profile_place(profile, row));
+    return rs_hash_text(hash, rs_file_place(profile, row));
 }
 
 /* Points site_of into `sites`, where each must be already or is added. */
 static void index_sites(struct rs_analysis *analysis)
 {
-    const struct rs_profile *profile = analysis->profile;
+    const struct rs_file *profile = analysis->profile;
     struct rs_map known = {0};
 
     RS_EACH(site, analysis->sites)
@@ -23,11 +23,11 @@ static void index_sites(struct rs_analysis *analysis)
     for (size_t row = 0; row < profile->sites.count; row++) {
         uint64_t key = identity(profile, row);
         if (!rs_map_get(&known, key)) {
-            analysis->sites.items[analysis->sites.count++] = (struct rs_site){
+            analysis->sites.items[analysis->sites.count++] = (struct rs_call_site){
                 .row = row,
                 .kind = profile->kinds[row],
                 .function = profile->sites.items[row].function,
-                .place = rs_profile_place(profile, row),
+                .place = rs_file_place(profile, row),
                 .culprit = -1,
             };
             rs_put(&known, key, analysis->sites.count);
@@ -39,10 +39,10 @@ static void index_sites(struct rs_analysis *analysis)
 
 static void add_calls(struct rs_analysis *analysis)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_CALLS);
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_CALLS);
 
-    for (const struct rs_call_row *row; (row = rs_rows_next(rows));) {
-        struct rs_site *site = analysis->site_of[row->site];
+    for (const struct rs_call_row *row; (row = rs_feed_next(rows));) {
+        struct rs_call_site *site = analysis->site_of[row->site];
         site->count += row->count;
         site->fruitless += RS_MAX(row->fruitless, 0);
         site->bytes_sent += RS_MAX(row->bytes_sent, 0);
@@ -54,28 +54,28 @@ static void add_calls(struct rs_analysis *analysis)
         if (site->kind != RS_KIND_INIT)
             analysis->call_ns += row->total_ns;
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     RS_EACH(site, analysis->sites)
         rs_spread_close(&site->time);
 }
 
 static void add_sizes(struct rs_analysis *analysis)
 {
-    struct rs_rows *rows = rs_rows_open(analysis->profile, RS_TABLE_MESSAGE_SIZES);
+    struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_MESSAGE_SIZES);
 
-    for (const struct rs_size_row *row; (row = rs_rows_next(rows));) {
-        struct rs_site *site = analysis->site_of[row->site];
+    for (const struct rs_size_row *row; (row = rs_feed_next(rows));) {
+        struct rs_call_site *site = analysis->site_of[row->site];
         site->messages += row->count;
         if (row->min_bytes < RS_TINY_BYTES)
             site->tiny_messages += row->count;
         analysis->sizes[row->min_bytes ? 64 - __builtin_clzll(row->min_bytes) : 0] += row->count;
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 }
 
 static int compare_sites(const void *left, const void *right)
 {
-    const struct rs_site *a = left, *b = right;
+    const struct rs_call_site *a = left, *b = right;
 
     if ((a->kind == RS_KIND_INIT) != (b->kind == RS_KIND_INIT))
         return a->kind == RS_KIND_INIT ? 1 : -1;
@@ -87,11 +87,11 @@ void rs_measure_sites(struct rs_analysis *analysis)
 {
     size_t rows = analysis->profile->sites.count;
 
-    analysis->sites.items = RS_NEW(struct rs_site, rows);
-    analysis->site_of = RS_NEW(struct rs_site *, rows);
+    analysis->sites.items = RS_NEW(struct rs_call_site, rows);
+    analysis->site_of = RS_NEW(struct rs_call_site *, rows);
     index_sites(analysis);
     add_calls(analysis);
     add_sizes(analysis);
-    qsort(analysis->sites.items, analysis->sites.count, sizeof(struct rs_site), compare_sites);
+    qsort(analysis->sites.items, analysis->sites.count, sizeof(struct rs_call_site), compare_sites);
     index_sites(analysis);
 }

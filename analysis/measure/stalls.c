@@ -12,7 +12,7 @@ struct gathering {
 };
 
 struct search {
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     struct rs_stalls *stalls;
     RS_LIST(struct rs_pending_row) pending; /* by rank and thread */
     struct rs_map offers;                   /* the sends and receives that are posted */
@@ -30,19 +30,19 @@ void rs_peers_add(struct rs_peers *peers, int32_t rank)
     peers->count++;
 }
 
-static enum rs_kind kind_of(const struct rs_profile *profile, const struct rs_pending_row *row)
+static enum rs_kind kind_of(const struct rs_file *profile, const struct rs_pending_row *row)
 {
     return row->site < 0 ? RS_KIND_OTHER : profile->kinds[row->site];
 }
 
-static bool is_send(const struct rs_profile *profile, const struct rs_pending_row *row)
+static bool is_send(const struct rs_file *profile, const struct rs_pending_row *row)
 {
     return row->kind == RS_PENDING_SEND ||
            (row->kind == RS_PENDING_CALL && kind_of(profile, row) == RS_KIND_SEND);
 }
 
 /* The peer of an unfinished MPI_Sendrecv is its source. */
-static bool is_receive(const struct rs_profile *profile, const struct rs_pending_row *row)
+static bool is_receive(const struct rs_file *profile, const struct rs_pending_row *row)
 {
     enum rs_kind kind = kind_of(profile, row);
     return row->kind == RS_PENDING_RECEIVE ||
@@ -51,7 +51,7 @@ static bool is_receive(const struct rs_profile *profile, const struct rs_pending
 }
 
 /* Creating a communicator gathers its ranks as a barrier does. */
-static bool gathers(const struct rs_profile *profile, const struct rs_pending_row *row)
+static bool gathers(const struct rs_file *profile, const struct rs_pending_row *row)
 {
     enum rs_kind kind = kind_of(profile, row);
     return row->kind == RS_PENDING_CALL && row->comm >= 0 &&
@@ -99,17 +99,17 @@ static void attend(struct search *search, const struct rs_pending_row *row)
 
 static void read_pending(struct search *search)
 {
-    const struct rs_profile *profile = search->profile;
-    struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_PENDING);
+    const struct rs_file *profile = search->profile;
+    struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_PENDING);
 
-    for (const struct rs_pending_row *row; (row = rs_rows_next(rows));) {
+    for (const struct rs_pending_row *row; (row = rs_feed_next(rows));) {
         *RS_APPEND(search->pending) = *row;
         if (is_send(profile, row) || is_receive(profile, row))
             rs_put(&search->offers, offer_key(is_send(profile, row), row->rank, row->peer, row), 1);
         else if (gathers(profile, row))
             attend(search, row);
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     if (search->pending.count)
         qsort(search->pending.items, search->pending.count, sizeof *search->pending.items,
               compare_pending);
@@ -139,13 +139,13 @@ static void find_absentees(struct search *search)
         }
     }
 
-    struct rs_rows *rows = rs_rows_open(search->profile, RS_TABLE_MEMBERS);
-    for (const struct rs_member_row *member; (member = rs_rows_next(rows));) {
+    struct rs_feed *rows = rs_feed_open(search->profile, RS_TABLE_MEMBERS);
+    for (const struct rs_member_row *member; (member = rs_feed_next(rows));) {
         uint64_t at = rs_map_get(&first, member->comm);
         for (; at && all + at <= end && all[at - 1].comm == member->comm; at++)
             note_if_absent(search, &all[at - 1], member->rank);
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     rs_map_clear(&first);
 }
 
@@ -181,7 +181,7 @@ static void wait_for_absentees(const struct search *search, struct rs_stall *sta
 static void add_call(struct search *search, const struct rs_pending_row *call, size_t begin,
                      size_t end, int64_t latest_ns)
 {
-    const struct rs_profile *profile = search->profile;
+    const struct rs_file *profile = search->profile;
     struct rs_stall *stall = RS_APPEND(search->stalls->all);
     enum rs_kind kind = kind_of(profile, call);
 
@@ -267,15 +267,15 @@ static void follow_waits(struct rs_stalls *stalls)
     free(walk_of);
 }
 
-static void find_missing(struct rs_stalls *stalls, const struct rs_profile *profile)
+static void find_missing(struct rs_stalls *stalls, const struct rs_file *profile)
 {
     for (int32_t rank = 0; rank < profile->size && stalls->missing.count < RS_PEERS_KEPT; rank++)
-        if (!rs_profile_rank(profile, rank))
+        if (!rs_file_rank(profile, rank))
             rs_peers_add(&stalls->missing, rank);
     stalls->missing.count = profile->size - profile->ranks.count;
 }
 
-void rs_stalls_find(struct rs_stalls *stalls, const struct rs_profile *profile)
+void rs_stalls_find(struct rs_stalls *stalls, const struct rs_file *profile)
 {
     struct search search = {.profile = profile, .stalls = stalls};
 

@@ -2,7 +2,7 @@
 #ifndef RS_STALLS_H
 #define RS_STALLS_H
 
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 enum { RS_PEERS_KEPT = 8 };
 
@@ -34,7 +34,7 @@ struct rs_stalls {
     struct rs_peers missing;      /* those that left no data */
 };
 
-void rs_stalls_find(struct rs_stalls *stalls, const struct rs_profile *profile);
+void rs_stalls_find(struct rs_stalls *stalls, const struct rs_file *profile);
 void rs_stalls_free(struct rs_stalls *stalls);
 
 /* The first stall of a rank, or NULL. */

@@ -5,11 +5,11 @@
 
 static void number_calls(struct rs_timeline *timeline)
 {
-    const struct rs_profile *profile = timeline->profile;
+    const struct rs_file *profile = timeline->profile;
     double total = 0;
 
     RS_EACH(trace, profile->traces)
-        total += rs_profile_has_trace(profile, trace) ? trace->rows : 0;
+        total += rs_file_has_trace(profile, trace) ? trace->rows : 0;
     timeline->limited = total > timeline->limit;
 
     double share = timeline->limited ? timeline->limit / total : 1;
@@ -17,10 +17,10 @@ static void number_calls(struct rs_timeline *timeline)
     *first = 1;
     RS_EACH(trace, profile->traces) {
         first[1] =
-            first[0] + (rs_profile_has_trace(profile, trace) ? (uint32_t)(trace->rows * share) : 0);
+            first[0] + (rs_file_has_trace(profile, trace) ? (uint32_t)(trace->rows * share) : 0);
         first++;
     }
-    timeline->calls = RS_NEW(struct rs_call, *first);
+    timeline->calls = RS_NEW(struct rs_traced_call, *first);
 }
 
 /* Returns the time from which calls of the thread are missing. */
@@ -28,11 +28,11 @@ static int64_t load_calls(struct rs_timeline *timeline, struct rs_collectives *c
                           size_t thread)
 {
     const struct rs_trace_index_row *trace = &timeline->profile->traces.items[thread];
-    struct rs_rows *rows = rs_rows_open_trace(timeline->profile, RS_TABLE_TRACE_CALLS, trace);
+    struct rs_feed *rows = rs_feed_open_trace(timeline->profile, RS_TABLE_TRACE_CALLS, trace);
 
     for (uint32_t n = timeline->first[thread]; n < timeline->first[thread + 1]; n++) {
-        const struct rs_trace_call_row *row = rs_rows_next(rows);
-        struct rs_call *call = &timeline->calls[n];
+        const struct rs_trace_call_row *row = rs_feed_next(rows);
+        struct rs_traced_call *call = &timeline->calls[n];
         call->entry_ns = row->start_ns;
         call->exit_ns = row->start_ns + row->duration_ns;
         call->site = row->site;
@@ -40,17 +40,17 @@ static int64_t load_calls(struct rs_timeline *timeline, struct rs_collectives *c
             rs_collectives_load(collectives, call, row);
     }
 
-    const struct rs_trace_call_row *left_out = rs_rows_next(rows);
+    const struct rs_trace_call_row *left_out = rs_feed_next(rows);
     int64_t horizon_ns = left_out             ? left_out->start_ns
                          : trace->cut_ns >= 0 ? trace->cut_ns
                                               : INT64_MAX;
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return horizon_ns;
 }
 
 static int compare_entries(const void *left, const void *right, void *context)
 {
-    const struct rs_call *calls = context;
+    const struct rs_traced_call *calls = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     int order = RS_ORDER(calls[a].entry_ns, calls[b].entry_ns);
 
@@ -98,7 +98,7 @@ static void match_rank(struct rs_timeline *timeline, struct rs_messages *message
 /* A blocking probe does the waiting for the receive after it, if the message was sent by then. */
 static void link_probes(struct rs_timeline *timeline, size_t thread)
 {
-    struct rs_call *calls = timeline->calls, *probe = NULL;
+    struct rs_traced_call *calls = timeline->calls, *probe = NULL;
 
     for (uint32_t n = timeline->first[thread]; n < timeline->first[thread + 1]; n++) {
         enum rs_kind kind = rs_timeline_kind(timeline, n);
@@ -152,7 +152,7 @@ const struct rs_trace_index_row *rs_timeline_owner(const struct rs_timeline *tim
     return &timeline->profile->traces.items[low];
 }
 
-void rs_match_messages(const struct rs_profile *profile,
+void rs_match_messages(const struct rs_file *profile,
                        void (*visit)(const struct rs_message *message, void *context),
                        void *context)
 {

@@ -5,7 +5,7 @@
 #include "analysis/measure/matching.h"
 
 /* Calls are numbered from 1, so that 0 can mean none. Packed, since there are millions. */
-struct __attribute__((packed, aligned(4))) rs_call {
+struct __attribute__((packed, aligned(4))) rs_traced_call {
     int64_t entry_ns, exit_ns;
     uint32_t site;
     union {
@@ -25,12 +25,12 @@ struct __attribute__((packed, aligned(4))) rs_call {
 };
 
 struct rs_timeline {
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     int64_t limit; /* of calls; past it, the same share is taken from the start of each thread */
     void (*visit)(const struct rs_message *message, void *context); /* may be NULL */
     void *context;
 
-    struct rs_call *calls;
+    struct rs_traced_call *calls;
     uint32_t *first;   /* the first call of each row of trace/index, then one past the last */
     int64_t matched;   /* messages with both ends */
     int64_t unmatched; /* ends without a partner */
@@ -71,7 +71,7 @@ void rs_messages_post(struct rs_messages *messages, uint32_t call);
 void rs_messages_finish(struct rs_messages *messages);
 
 struct rs_collectives *rs_collectives_new(struct rs_timeline *timeline);
-void rs_collectives_load(struct rs_collectives *collectives, struct rs_call *call,
+void rs_collectives_load(struct rs_collectives *collectives, struct rs_traced_call *call,
                          const struct rs_trace_call_row *row);
 void rs_collectives_enter(struct rs_collectives *collectives, int32_t rank, uint32_t number);
 void rs_collectives_finish(struct rs_collectives *collectives);

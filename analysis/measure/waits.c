@@ -16,7 +16,7 @@ static void add(struct rs_map *map, uint64_t key, uint64_t ns)
 }
 
 /* How long `call` lasted before `cause` was entered. */
-static int64_t time_until(const struct rs_timeline *timeline, const struct rs_call *call,
+static int64_t time_until(const struct rs_timeline *timeline, const struct rs_traced_call *call,
                           uint32_t cause)
 {
     return cause
@@ -25,8 +25,8 @@ static int64_t time_until(const struct rs_timeline *timeline, const struct rs_ca
 }
 
 static void charge(struct rs_analysis *analysis, const struct rs_timeline *timeline,
-                   struct blame *blame, struct rs_site *site, enum rs_wait kind, uint32_t cause,
-                   int64_t ns)
+                   struct blame *blame, struct rs_call_site *site, enum rs_wait kind,
+                   uint32_t cause, int64_t ns)
 {
     if (ns <= 0)
         return;
@@ -44,8 +44,8 @@ static void measure_thread(struct rs_analysis *analysis, const struct rs_timelin
     struct rs_rank *rank = rs_analysis_rank(analysis, analysis->profile->traces.items[thread].rank);
 
     for (uint32_t n = timeline->first[thread]; n < timeline->first[thread + 1]; n++) {
-        const struct rs_call *call = &timeline->calls[n];
-        struct rs_site *site = analysis->site_of[call->site];
+        const struct rs_traced_call *call = &timeline->calls[n];
+        struct rs_call_site *site = analysis->site_of[call->site];
         int64_t for_awaited = time_until(timeline, call, call->awaited);
         int64_t for_receiver = time_until(timeline, call, call->receiver);
 
@@ -67,7 +67,7 @@ static void name_culprits(struct rs_analysis *analysis, const struct blame *blam
 {
     for (size_t i = 0; i < blame->by_rank.capacity; i++) {
         const struct rs_map_entry *entry = &blame->by_rank.entries[i];
-        struct rs_site *site = &analysis->sites.items[entry->key >> 32];
+        struct rs_call_site *site = &analysis->sites.items[entry->key >> 32];
         int32_t rank = (uint32_t)entry->key;
         double ns = entry->value;
         if (!ns)
@@ -114,7 +114,7 @@ static void add_up(struct rs_analysis *analysis)
 
 void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls)
 {
-    const struct rs_profile *profile = analysis->profile;
+    const struct rs_file *profile = analysis->profile;
     struct rs_timeline timeline = {.profile = profile, .limit = RS_MIN(trace_calls, RS_MOST_CALLS)};
     struct rs_wait_states *waits = &analysis->waits;
     struct blame blame = {0};
@@ -125,7 +125,7 @@ void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls)
     RS_EACH(trace, profile->traces) {
         measure_thread(analysis, &timeline, &blame, trace - profile->traces.items);
         waits->cut |= trace->cut_ns >= 0;
-        waits->shard_missing |= !rs_profile_has_trace(profile, trace);
+        waits->shard_missing |= !rs_file_has_trace(profile, trace);
     }
     waits->traced = timeline.first[profile->traces.count] > 1;
     waits->limited = timeline.limited;

@@ -22,17 +22,17 @@ static bool is_duration(int64_t ns)
     return within(ns, 0, MAX_TIME);
 }
 
-static bool is_peer(const struct rs_profile *profile, int32_t peer)
+static bool is_peer(const struct rs_file *profile, int32_t peer)
 {
     return within(peer, RS_OUTSIDE, profile->size);
 }
 
-static bool is_site(const struct rs_profile *profile, int64_t site)
+static bool is_site(const struct rs_file *profile, int64_t site)
 {
     return within(site, 0, profile->sites.count);
 }
 
-static bool is_event(const struct rs_profile *profile, int64_t event)
+static bool is_event(const struct rs_file *profile, int64_t event)
 {
     return within(event, 0, profile->events.count);
 }
@@ -42,12 +42,12 @@ static bool comes_after(int32_t rank, int32_t thread, int32_t last_rank, int32_t
     return rank > last_rank || (rank == last_rank && thread > last_thread);
 }
 
-static bool valid_node(const struct rs_profile *profile, const struct rs_node_row *row)
+static bool valid_node(const struct rs_file *profile, const struct rs_node_row *row)
 {
     return within(row->topology, -1, profile->topologies.count);
 }
 
-static bool valid_rank(const struct rs_profile *profile, const struct rs_rank_row *row)
+static bool valid_rank(const struct rs_file *profile, const struct rs_rank_row *row)
 {
     const struct rs_rank_row *last = LAST(profile->ranks);
 
@@ -57,55 +57,55 @@ static bool valid_rank(const struct rs_profile *profile, const struct rs_rank_ro
            is_duration(row->wall_ns) && is_duration(row->mpi_ns) && is_time(row->paused_ns);
 }
 
-static bool valid_thread(const struct rs_profile *profile, const struct rs_thread_row *row)
+static bool valid_thread(const struct rs_file *profile, const struct rs_thread_row *row)
 {
     const struct rs_thread_row *last = LAST(profile->threads);
 
-    return rs_profile_rank(profile, row->rank) && row->thread >= 0 &&
+    return rs_file_rank(profile, row->rank) && row->thread >= 0 &&
            (!last || comes_after(row->rank, row->thread, last->rank, last->thread)) &&
            is_time(row->start_ns) && is_time(row->wall_ns) && is_time(row->cpu_ns) &&
            is_time(row->runqueue_ns) && is_time(row->mpi_ns);
 }
 
-static bool valid_call(const struct rs_profile *profile, const struct rs_call_row *row)
+static bool valid_call(const struct rs_file *profile, const struct rs_call_row *row)
 {
-    return rs_profile_rank(profile, row->rank) && is_site(profile, row->site) && row->count >= 0 &&
+    return rs_file_rank(profile, row->rank) && is_site(profile, row->site) && row->count >= 0 &&
            is_duration(row->total_ns);
 }
 
-static bool valid_pair(const struct rs_profile *profile, const struct rs_pair_row *row)
+static bool valid_pair(const struct rs_file *profile, const struct rs_pair_row *row)
 {
     return is_peer(profile, row->src) && is_peer(profile, row->dst) && row->count >= 0;
 }
 
-static bool valid_size(const struct rs_profile *profile, const struct rs_size_row *row)
+static bool valid_size(const struct rs_file *profile, const struct rs_size_row *row)
 {
-    return rs_profile_rank(profile, row->rank) && is_site(profile, row->site) &&
-           row->min_bytes >= 0 && row->count >= 0;
+    return rs_file_rank(profile, row->rank) && is_site(profile, row->site) && row->min_bytes >= 0 &&
+           row->count >= 0;
 }
 
-static bool valid_counter(const struct rs_profile *profile, const struct rs_counter_row *row)
+static bool valid_counter(const struct rs_file *profile, const struct rs_counter_row *row)
 {
-    return rs_profile_rank(profile, row->rank) && is_event(profile, row->event);
+    return rs_file_rank(profile, row->rank) && is_event(profile, row->event);
 }
 
-static bool valid_region(const struct rs_profile *profile, const struct rs_region_row *row,
+static bool valid_region(const struct rs_file *profile, const struct rs_region_row *row,
                          int64_t number)
 {
-    return rs_profile_rank(profile, row->rank) && within(row->parent, -1, number) &&
+    return rs_file_rank(profile, row->rank) && within(row->parent, -1, number) &&
            is_duration(row->total_ns);
 }
 
-static bool valid_region_counter(const struct rs_profile *profile,
+static bool valid_region_counter(const struct rs_file *profile,
                                  const struct rs_region_counter_row *row)
 {
     return within(row->region, 0, profile->reader->datasets[RS_TABLE_REGIONS].rows) &&
            is_event(profile, row->event);
 }
 
-static bool valid_pending(const struct rs_profile *profile, const struct rs_pending_row *row)
+static bool valid_pending(const struct rs_file *profile, const struct rs_pending_row *row)
 {
-    return rs_profile_rank(profile, row->rank) && within(row->site, -1, profile->sites.count) &&
+    return rs_file_rank(profile, row->rank) && within(row->site, -1, profile->sites.count) &&
            is_peer(profile, row->peer) && is_time(row->since_ns) &&
            within(row->kind, RS_PENDING_CALL, RS_PENDING_RECEIVE + 1);
 }
@@ -115,11 +115,11 @@ static bool valid_shard(const struct rs_shard_row *row)
     return *row->file && !strchr(row->file, '/');
 }
 
-static bool valid_index(const struct rs_profile *profile, const struct rs_trace_index_row *row)
+static bool valid_index(const struct rs_file *profile, const struct rs_trace_index_row *row)
 {
     const struct rs_trace_index_row *last = LAST(profile->traces);
 
-    return rs_profile_rank(profile, row->rank) && within(row->shard, -1, profile->shards.count) &&
+    return rs_file_rank(profile, row->rank) && within(row->shard, -1, profile->shards.count) &&
            (!last || comes_after(row->rank, row->thread, last->rank, last->thread)) &&
            within(row->first_row | row->rows | row->first_message | row->messages |
                       row->first_counter | row->counters,
@@ -127,26 +127,26 @@ static bool valid_index(const struct rs_profile *profile, const struct rs_trace_
            is_time(row->cut_ns);
 }
 
-static bool valid_trace_call(const struct rs_profile *profile, const struct rs_trace_call_row *row)
+static bool valid_trace_call(const struct rs_file *profile, const struct rs_trace_call_row *row)
 {
     return is_site(profile, row->site) && is_peer(profile, row->peer) && is_time(row->start_ns) &&
            is_duration(row->duration_ns);
 }
 
-static bool valid_trace_message(const struct rs_profile *profile,
+static bool valid_trace_message(const struct rs_file *profile,
                                 const struct rs_trace_message_row *row)
 {
     return within(row->event, RS_MESSAGE_SENT, RS_MESSAGE_CANCELLED + 1) &&
            is_peer(profile, row->peer) && row->call >= 0;
 }
 
-static bool valid_trace_counter(const struct rs_profile *profile,
+static bool valid_trace_counter(const struct rs_file *profile,
                                 const struct rs_trace_counter_row *row)
 {
     return is_event(profile, row->event) && is_time(row->time_ns);
 }
 
-bool rs_row_is_valid(const struct rs_profile *profile, enum rs_table_id table, const void *row,
+bool rs_row_is_valid(const struct rs_file *profile, enum rs_table_id table, const void *row,
                      int64_t number)
 {
     switch (table) {

@@ -1,7 +1,7 @@
 /* Reads tables from HDF5, trusting no size that the file states. */
 #include "analysis/read/dataset.h"
 
-#include "analysis/read/guard.h"
+#include "analysis/read/watchdog.h"
 #include "hdf5out/types.h"
 
 #include <stdio.h>
@@ -45,13 +45,13 @@ static bool read_attribute(hid_t file, const char *name, hid_t type, void *value
     return found;
 }
 
-int64_t rs_file_number(hid_t file, const char *name)
+int64_t rs_h5_number(hid_t file, const char *name)
 {
     int64_t value;
     return read_attribute(file, name, H5T_NATIVE_INT64, &value) ? value : -1;
 }
 
-const char *rs_file_text(hid_t file, const char *name, struct rs_strings *strings)
+const char *rs_h5_text(hid_t file, const char *name, struct rs_strings *strings)
 {
     hid_t type = rs_h5_column_type(RS_TEXT);
     char *text = NULL;
@@ -66,8 +66,8 @@ const char *rs_file_text(hid_t file, const char *name, struct rs_strings *string
 static void check_format(hid_t file, const char *path)
 {
     struct rs_strings strings = {0};
-    bool ours = !strcmp(rs_file_text(file, "format", &strings), RS_FORMAT_NAME);
-    int64_t version = rs_file_number(file, "schema_version");
+    bool ours = !strcmp(rs_h5_text(file, "format", &strings), RS_FORMAT_NAME);
+    int64_t version = rs_h5_number(file, "schema_version");
 
     rs_strings_free(&strings);
     if (!ours || version < 1)
@@ -77,7 +77,7 @@ static void check_format(hid_t file, const char *path)
                 path, (long long)version, RS_SCHEMA_VERSION);
 }
 
-hid_t rs_file_open(const char *path)
+hid_t rs_h5_open(const char *path)
 {
     struct stat status;
 
@@ -95,7 +95,7 @@ hid_t rs_file_open(const char *path)
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     H5PLset_loading_state(0);
 
-    rs_guard_begin(path);
+    rs_watchdog_start(path);
     if (H5Fis_hdf5(path) <= 0)
         rs_fail("%s is not a Rankscope profile: it is not an HDF5 file", path);
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
@@ -103,7 +103,7 @@ hid_t rs_file_open(const char *path)
     hid_t file = must(H5Fopen(path, H5F_ACC_RDONLY, access), path);
     H5Pclose(access);
     check_format(file, path);
-    rs_guard_end();
+    rs_watchdog_stop();
     return file;
 }
 
@@ -169,7 +169,7 @@ void rs_dataset_open(struct rs_dataset *dataset, hid_t file, const char *path,
 {
     hsize_t file_size;
 
-    rs_guard_begin(path);
+    rs_watchdog_start(path);
     must(H5Fget_filesize(file, &file_size), path);
     *dataset = (struct rs_dataset){.path = path, .table = table, .file_size = file_size};
     H5L_info_t link;
@@ -184,7 +184,7 @@ void rs_dataset_open(struct rs_dataset *dataset, hid_t file, const char *path,
     read_layout(dataset, stored);
     read_extent(dataset, stored);
     H5Tclose(stored);
-    rs_guard_end();
+    rs_watchdog_stop();
 }
 
 /* Several times faster than HDF5's own filters. False if this chunk skipped one of them. */
@@ -277,10 +277,10 @@ void rs_dataset_load(struct rs_dataset *dataset, int64_t row, struct rs_strings 
 
     dataset->block_first = row - row % step;
     dataset->block_rows = RS_MIN(step, dataset->rows - dataset->block_first);
-    rs_guard_begin(dataset->path);
+    rs_watchdog_start(dataset->path);
     if (!dataset->direct || !decode_chunk(dataset))
         read_block(dataset, strings);
-    rs_guard_end();
+    rs_watchdog_stop();
 }
 
 void rs_dataset_close(struct rs_dataset *dataset)

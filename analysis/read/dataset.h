@@ -8,11 +8,11 @@
 #include <hdf5.h>
 
 /* Opens a profile or a shard of a version that we read, or fails. The caller closes it. */
-hid_t rs_file_open(const char *path);
+hid_t rs_h5_open(const char *path);
 
 /* Attributes of the root. One that is missing or of another type reads as -1, or as "". */
-int64_t rs_file_number(hid_t file, const char *name);
-const char *rs_file_text(hid_t file, const char *name, struct rs_strings *strings);
+int64_t rs_h5_number(hid_t file, const char *name);
+const char *rs_h5_text(hid_t file, const char *name, struct rs_strings *strings);
 
 /* One open table, and the block of it that was read last. A zeroed dataset is closed. */
 struct rs_dataset {

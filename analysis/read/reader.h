@@ -3,14 +3,14 @@
 #define RS_READER_H
 
 #include "analysis/read/dataset.h"
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 struct rs_reader {
     hid_t file;
     struct rs_strings strings;
     const char **places; /* of each site */
 
-    struct rs_shard {
+    struct rs_shard_file {
         char *path;
         enum { RS_SHARD_UNSEEN, RS_SHARD_PRESENT, RS_SHARD_MISSING } state;
     } * shards;
@@ -23,7 +23,7 @@ struct rs_reader {
  * Whether a row may be used; `number` is its row number. The tables that it refers to must have
  * been read, and for a table that is held whole, exactly the rows before it.
  */
-bool rs_row_is_valid(const struct rs_profile *profile, enum rs_table_id table, const void *row,
+bool rs_row_is_valid(const struct rs_file *profile, enum rs_table_id table, const void *row,
                      int64_t number);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static void add_site(struct rs_grid *grid, const struct rs_site *site)
+static void add_site(struct rs_grid *grid, const struct rs_call_site *site)
 {
     rs_cell(grid, "%s", site->function);
     rs_cell(grid, "%s", site->place);
@@ -74,27 +74,27 @@ void rs_print_sites(const struct rs_page *page)
         rs_cell_of(&grid, rs_time(site->time.min));
         rs_cell(&grid, "%d", site->time.ranks);
         rs_cell_of(&grid, rs_time(site->time.sum / site->count));
-        rs_cell_of(&grid, rs_bytes(site->bytes_sent ? site->bytes_sent : NAN));
-        rs_cell_of(&grid, rs_bytes(site->bytes_received ? site->bytes_received : NAN));
+        rs_cell_of(&grid, rs_size(site->bytes_sent ? site->bytes_sent : NAN));
+        rs_cell_of(&grid, rs_size(site->bytes_received ? site->bytes_received : NAN));
     }
     rs_grid_print(&grid);
     rs_print_rest(page, rows);
     if (rows > page->top || (rows && page->asked))
         print_functions(page);
     if (analysis->stalls.all.count)
-        rs_note("Calls that had not returned count as time in MPI, but are in no table.");
+        rs_remark("Calls that had not returned count as time in MPI, but are in no table.");
 }
 
 static int compare_waits(const void *left, const void *right)
 {
-    const struct rs_site *a = *(const struct rs_site *const *)left;
-    const struct rs_site *b = *(const struct rs_site *const *)right;
+    const struct rs_call_site *a = *(const struct rs_call_site *const *)left;
+    const struct rs_call_site *b = *(const struct rs_call_site *const *)right;
     int order = RS_ORDER(rs_total_wait(b->wait_ns), rs_total_wait(a->wait_ns));
 
     return order ? order : RS_ORDER(a, b);
 }
 
-static const char *waited_for(const struct rs_site *site)
+static const char *waited_for(const struct rs_call_site *site)
 {
     if (site->kind == RS_KIND_ONE_TO_ALL)
         return "root";
@@ -106,7 +106,8 @@ static const char *waited_for(const struct rs_site *site)
 
 static void print_waiting_sites(const struct rs_page *page)
 {
-    const struct rs_site **sites = RS_NEW(const struct rs_site *, page->analysis->sites.count);
+    const struct rs_call_site **sites =
+        RS_NEW(const struct rs_call_site *, page->analysis->sites.count);
     struct rs_grid grid = {.keys = 2};
     size_t count = 0;
 
@@ -137,26 +138,27 @@ static void print_trace_limits(const struct rs_page *page)
     int64_t clock_error_ns = 0;
 
     if (waits->coverage < 1)
-        rs_note("This covers %s of the time in MPI%s.", rs_percent(waits->coverage).text,
-                waits->shard_missing ? ", since a shard of the trace is missing"
-                : waits->limited     ? ", from the start; --trace-calls all reads the rest"
-                : waits->cut         ? ", since the trace was cut; RANKSCOPE_TRACE sets its budget"
-                                     : "");
+        rs_remark("This covers %s of the time in MPI%s.", rs_percent(waits->coverage).text,
+                  waits->shard_missing ? ", since a shard of the trace is missing"
+                  : waits->limited     ? ", from the start; --trace-calls all reads the rest"
+                  : waits->cut ? ", since the trace was cut; RANKSCOPE_TRACE sets its budget"
+                               : "");
     if (waits->unmatched)
-        rs_note("Sends and receives without a partner in the trace, whose waiting is unknown: %s.",
-                rs_number(waits->unmatched).text);
+        rs_remark(
+            "Sends and receives without a partner in the trace, whose waiting is unknown: %s.",
+            rs_number(waits->unmatched).text);
     if (waits->reversed)
-        rs_note("%s of the messages seem to arrive before they were sent, so short waits are "
-                "unreliable.",
-                rs_percent((double)waits->reversed / waits->matched).text);
+        rs_remark("%s of the messages seem to arrive before they were sent, so short waits are "
+                  "unreliable.",
+                  rs_percent((double)waits->reversed / waits->matched).text);
     RS_EACH(node, page->profile->nodes)
         clock_error_ns = node->clock_error_ns < 0 || clock_error_ns < 0
                              ? -1
                              : RS_MAX(clock_error_ns, node->clock_error_ns);
     if (page->profile->nodes.count > 1 && clock_error_ns < 0)
-        rs_note("The nodes' clocks were not compared, so waits between nodes may be wrong.");
+        rs_remark("The nodes' clocks were not compared, so waits between nodes may be wrong.");
     else if (page->profile->nodes.count > 1 && clock_error_ns)
-        rs_note("The nodes' clocks agree within %s.", rs_time(clock_error_ns).text);
+        rs_remark("The nodes' clocks agree within %s.", rs_time(clock_error_ns).text);
 }
 
 void rs_print_waits(const struct rs_page *page)
@@ -166,7 +168,7 @@ void rs_print_waits(const struct rs_page *page)
 
     if (!waits->traced) {
         rs_heading("Waiting");
-        rs_note("Not known: no trace was %s.", page->profile->traces.count ? "read" : "recorded");
+        rs_remark("Not known: no trace was %s.", page->profile->traces.count ? "read" : "recorded");
         return;
     }
     rs_heading("Waiting: %s of the %stime in MPI",
@@ -190,7 +192,7 @@ void rs_print_sizes(const struct rs_page *page)
     rs_heading("Message sizes");
     rs_paragraph(RS_PLAIN, 2, 2, "Point to point: %s message%s, %s.",
                  rs_number(analysis->messages).text, rs_plural(analysis->messages),
-                 rs_bytes(analysis->message_bytes).text);
+                 rs_size(analysis->message_bytes).text);
     for (int size = 0; size < RS_SIZE_CLASSES; size++)
         total += analysis->sizes[size];
     if (!total)
@@ -199,7 +201,7 @@ void rs_print_sizes(const struct rs_page *page)
     for (int size = 0; size < RS_SIZE_CLASSES; size++)
         if (analysis->sizes[size]) {
             below += analysis->sizes[size];
-            rs_cell_of(&grid, rs_bytes(rs_smallest_size(size)));
+            rs_cell_of(&grid, rs_size(rs_smallest_size(size)));
             rs_cell_of(&grid, rs_number(analysis->sizes[size]));
             rs_cell_of(&grid, rs_percent(analysis->sizes[size] / total));
             rs_cell_of(&grid, rs_percent(below / total));
@@ -217,7 +219,7 @@ void rs_print_regions(const struct rs_page *page)
         rs_heading("Regions");
     if (!analysis->regions.count) {
         if (page->asked)
-            rs_note("The program marked none.");
+            rs_remark("The program marked none.");
         return;
     }
     rs_grid_columns(&grid, "~Region|Run|Calls|Mean|Most|Rank|In MPI");

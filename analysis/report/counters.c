@@ -19,7 +19,7 @@ static void add_value(struct table *table, double value, const char *unit, bool 
     rs_cell(&table->grid, "%s%s", estimate ? "~" : "", rs_quantity(value, unit).text);
 }
 
-static void add_metric(struct table *table, const struct rs_profile *profile,
+static void add_metric(struct table *table, const struct rs_file *profile,
                        const struct rs_metric *metric, const struct rs_unit *unit,
                        enum rs_part part)
 {
@@ -29,8 +29,8 @@ static void add_metric(struct table *table, const struct rs_profile *profile,
 
 static void explain_estimates(void)
 {
-    rs_note("~ marks an estimate: the counter ran only part of the time, or much of its count "
-            "cannot be placed in or outside MPI.");
+    rs_remark("~ marks an estimate: the counter ran only part of the time, or much of its count "
+              "cannot be placed in or outside MPI.");
 }
 
 /* Prints the table, and returns whether it printed an estimate. */
@@ -99,7 +99,7 @@ static bool print_metrics(const struct rs_page *page)
 
 static void print_uncounted(const struct rs_page *page)
 {
-    const struct rs_profile *profile = page->profile;
+    const struct rs_file *profile = page->profile;
     const struct rs_event_row *events = profile->events.items;
     const struct rs_count *counts = page->analysis->totals->counts;
 
@@ -108,8 +108,8 @@ static void print_uncounted(const struct rs_page *page)
         next = i + 1;
         if (counts[i].rows) {
             if (!events[i].per_package && ranks < profile->ranks.count)
-                rs_note("%s was counted on only %zu of %zu ranks.", events[i].name, ranks,
-                        profile->ranks.count);
+                rs_remark("%s was counted on only %zu of %zu ranks.", events[i].name, ranks,
+                          profile->ranks.count);
             continue;
         }
 
@@ -118,8 +118,8 @@ static void print_uncounted(const struct rs_page *page)
                !strcmp(events[next].reason, events[i].reason);
              next++)
             rs_append(&names, ", %s", events[next].name);
-        rs_note("Not counted: %s (%s).", names,
-                *events[i].reason ? events[i].reason : "it never ran");
+        rs_remark("Not counted: %s (%s).", names,
+                  *events[i].reason ? events[i].reason : "it never ran");
         free(names);
     }
 }
@@ -134,12 +134,12 @@ void rs_print_counters(const struct rs_page *page)
         if (print_metrics(page) || estimates)
             explain_estimates();
     } else if (!page->profile->events.count) {
-        rs_note("None were asked for.");
+        rs_remark("None were asked for.");
     }
     print_uncounted(page);
 }
 
-static void add_keys(struct rs_grid *grid, const struct rs_profile *profile, enum rs_level level,
+static void add_keys(struct rs_grid *grid, const struct rs_file *profile, enum rs_level level,
                      const struct rs_unit *unit)
 {
     if (rs_level_is_of_ranks(level))
@@ -169,7 +169,7 @@ static bool print_units(const struct rs_page *page, const struct rs_rollup *roll
 {
     static const char *const keys[] = {"Rank|Thread",   "<Node|Core", "<Node|NUMA",
                                        "<Node|Package", "Rank",       "<Node"};
-    const struct rs_profile *profile = page->profile;
+    const struct rs_file *profile = page->profile;
     RS_LIST(const struct rs_metric *) metrics = {0};
     struct table table = {0};
 
@@ -205,11 +205,11 @@ void rs_print_rollup(const struct rs_page *page, enum rs_level level)
 
     rs_heading("Counters by %s", rs_level_names[level]);
     if (!rollup.units.count)
-        rs_note("Nothing was counted at this level.");
+        rs_remark("Nothing was counted at this level.");
     else if (print_units(page, &rollup))
         explain_estimates();
     rs_print_rest(page, rollup.units.count);
     if (level >= RS_LEVEL_CORE && level <= RS_LEVEL_PACKAGE)
-        rs_note("A thread counts where it was last seen.");
+        rs_remark("A thread counts where it was last seen.");
     rs_rollup_free(&rollup);
 }

@@ -43,7 +43,7 @@ static json_t *peers_json(const struct rs_peers *peers)
 
 json_t *rs_job_json(const struct rs_analysis *analysis)
 {
-    const struct rs_profile *profile = analysis->profile;
+    const struct rs_file *profile = analysis->profile;
 
     return RS_JSON("{ss ss ss ss ss sb si so so so so so so}", "id", profile->job, "program",
                    profile->program, "command", profile->command, "mpi_library",
@@ -61,7 +61,7 @@ json_t *rs_efficiency_json(const struct rs_analysis *analysis)
                    number(analysis->communication));
 }
 
-json_t *rs_place_json(const struct rs_analysis *analysis, const struct rs_site *site)
+json_t *rs_place_json(const struct rs_analysis *analysis, const struct rs_call_site *site)
 {
     if (!site)
         return json_null();
@@ -113,7 +113,7 @@ static json_t *findings_json(const struct rs_analysis *analysis)
     return array;
 }
 
-static json_t *site_json(const struct rs_analysis *analysis, const struct rs_site *site)
+static json_t *site_json(const struct rs_analysis *analysis, const struct rs_call_site *site)
 {
     json_t *totals =
         RS_JSON("{ss so so so so so so so}", "kind", analysis->profile->sites.items[site->row].kind,
@@ -150,7 +150,7 @@ static json_t *rank_times_json(const struct rs_analysis *analysis)
         const struct rs_rank *rank = rs_analysis_rank(analysis, row->rank);
         rs_json_append(array,
                        RS_JSON("{si ss so so so so so}", "rank", row->rank, "host",
-                               rs_profile_host(analysis->profile, row->rank), "wall_ns",
+                               rs_file_host(analysis->profile, row->rank), "wall_ns",
                                number(row->wall_ns), "mpi_ns", number(row->mpi_ns), "useful_ns",
                                number(rank->useful_ns), "wait_ns", traced(analysis, rank->wait_ns),
                                "caused_wait_ns", traced(analysis, rank->caused_ns)));
@@ -185,7 +185,7 @@ static json_t *counters_json(const struct rs_analysis *analysis)
     return array;
 }
 
-static json_t *metrics_json(const struct rs_profile *profile, const struct rs_unit *unit)
+static json_t *metrics_json(const struct rs_file *profile, const struct rs_unit *unit)
 {
     static const char *const parts[] = {"total", "in_compute", "in_mpi"};
     json_t *array = RS_JSON("[]");
@@ -290,7 +290,7 @@ json_t *rs_report_json(const struct rs_analysis *analysis)
     return report;
 }
 
-static json_t *threads_json(const struct rs_profile *profile)
+static json_t *threads_json(const struct rs_file *profile)
 {
     json_t *array = RS_JSON("[]");
 
@@ -307,7 +307,7 @@ static json_t *threads_json(const struct rs_profile *profile)
     return array;
 }
 
-static json_t *rollup_json(const struct rs_profile *profile, enum rs_level level)
+static json_t *rollup_json(const struct rs_file *profile, enum rs_level level)
 {
     struct rs_rollup rollup = rs_roll_up(profile, level);
     json_t *array = RS_JSON("[]");
@@ -333,14 +333,14 @@ static json_t *rollup_json(const struct rs_profile *profile, enum rs_level level
 }
 
 void rs_report_json_extend(json_t *report, const struct rs_analysis *analysis,
-                           const struct rs_request *request)
+                           const struct rs_selection *selection)
 {
-    if (request->sections & 1U << RS_SECTION_THREADS)
+    if (selection->sections & 1U << RS_SECTION_THREADS)
         rs_json_set(report, "threads", threads_json(analysis->profile));
-    if (request->levels)
+    if (selection->levels)
         rs_json_set(report, "by", json_object());
     for (int level = 0; level < RS_LEVELS; level++)
-        if (request->levels & 1U << level)
+        if (selection->levels & 1U << level)
             rs_json_set(json_object_get(report, "by"), rs_level_names[level],
                         rollup_json(analysis->profile, level));
 }

@@ -12,12 +12,12 @@ enum { BAR_WIDTH = 20, LONGEST_COMMAND = 240 };
 void rs_print_rest(const struct rs_page *page, size_t rows)
 {
     if (rows > page->top)
-        rs_note("%zu more; --top all shows them.", rows - page->top);
+        rs_remark("%zu more; --top all shows them.", rows - page->top);
 }
 
 static void print_job(const struct rs_page *page)
 {
-    const struct rs_profile *profile = page->profile;
+    const struct rs_file *profile = page->profile;
     const char *command = *profile->command ? profile->command : profile->program;
     size_t threads = 0;
 
@@ -159,13 +159,13 @@ static void print_summary(const struct rs_page *page)
     print_efficiency(page);
 }
 
-void rs_report_print(const struct rs_analysis *analysis, const struct rs_request *request)
+void rs_report_print(const struct rs_analysis *analysis, const struct rs_selection *selection)
 {
-    struct rs_page page = {analysis, analysis->profile, request->top,
-                           .asked = request->sections || request->levels};
+    struct rs_page page = {analysis, analysis->profile, selection->top,
+                           .asked = selection->sections || selection->levels};
     unsigned overview =
         ~(1U << RS_SECTION_SIZES | 1U << RS_SECTION_RANKS | 1U << RS_SECTION_STALLS);
-    unsigned wanted = page.asked ? request->sections : overview;
+    unsigned wanted = page.asked ? selection->sections : overview;
 
     rs_terminal_start();
     print_job(&page);
@@ -175,7 +175,7 @@ void rs_report_print(const struct rs_analysis *analysis, const struct rs_request
         if (wanted & 1U << section)
             sections[section](&page);
     for (int level = 0; level < RS_LEVELS; level++)
-        if (request->levels & 1U << level)
+        if (selection->levels & 1U << level)
             rs_print_rollup(&page, level);
     if (!page.asked) {
         putchar('\n');

@@ -38,12 +38,12 @@ void rs_print_ranks(const struct rs_page *page)
         const struct rs_rank_row *row = &page->profile->ranks.items[order[i]];
         const struct rs_rank *rank = &analysis->ranks[order[i]];
         rs_cell(&grid, "%d", row->rank);
-        rs_cell(&grid, "%s", rs_profile_host(page->profile, row->rank));
+        rs_cell(&grid, "%s", rs_file_host(page->profile, row->rank));
         rs_cell_of(&grid, rs_time(rank->useful_ns));
         rs_cell_of(&grid, rs_time(row->mpi_ns));
         rs_cell_of(&grid, rs_time(analysis->waits.traced ? rank->wait_ns : NAN));
         rs_cell_of(&grid, rs_time(analysis->waits.traced ? rank->caused_ns : NAN));
-        rs_cell_of(&grid, rs_bytes(known(row->max_rss_bytes)));
+        rs_cell_of(&grid, rs_size(known(row->max_rss_bytes)));
     }
     rs_grid_print(&grid);
     rs_print_rest(page, count);
@@ -64,7 +64,7 @@ void rs_print_threads(const struct rs_page *page)
             continue;
         rs_cell(&grid, "%d", thread->rank);
         rs_cell(&grid, "%d", thread->thread);
-        rs_cell(&grid, "%s", rs_profile_host(page->profile, thread->rank));
+        rs_cell(&grid, "%s", rs_file_host(page->profile, thread->rank));
         rs_cell(&grid, "%s", thread->cpuset);
         rs_cell_of(&grid, rs_number(known(thread->core)));
         rs_cell_of(&grid, rs_number(known(thread->numa)));
@@ -123,7 +123,7 @@ static char *describe_wait(const struct rs_stall *stall)
     return text;
 }
 
-static void print_group(const struct rs_profile *profile, const struct group *group)
+static void print_group(const struct rs_file *profile, const struct group *group)
 {
     const struct rs_stall *stall = group->first;
     char *ranks = rs_name_ranks(group->ranks.items, group->ranks.count, group->ranks.count);
@@ -136,7 +136,7 @@ static void print_group(const struct rs_profile *profile, const struct group *gr
         rs_paragraph(RS_PLAIN, 2, 4, "R%s: %s %s at %s%s%s%s.", ranks + 1,
                      stall->in_mpi ? "in" : "outside MPI, last in",
                      profile->sites.items[stall->site].function,
-                     rs_profile_place(profile, stall->site), timed ? " for " : "",
+                     rs_file_place(profile, stall->site), timed ? " for " : "",
                      timed ? rs_time(group->waited_ns).text : "", wait);
     free(ranks);
     free(wait);
@@ -183,7 +183,7 @@ void rs_print_stalls(const struct rs_page *page)
     if (any || page->asked)
         rs_heading("Where the ranks were when the profile ended");
     if (!any && page->asked)
-        rs_note("Every rank called MPI_Finalize.");
+        rs_remark("Every rank called MPI_Finalize.");
     print_groups(page);
     if (stalls->missing.count) {
         char *ranks = rs_name_peers(&stalls->missing);

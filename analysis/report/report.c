@@ -36,7 +36,7 @@ static const char *const section_names[] = {"sites",    "waits", "regions", "siz
                                             "notes",    "all",   NULL};
 
 struct arguments {
-    struct rs_request request;
+    struct rs_selection selection;
     int64_t trace_calls;
     const char *path, *html;
     bool json, help;
@@ -72,18 +72,18 @@ static int64_t parse_count(const char *command, const char *option, const char *
 static struct arguments parse(int argc, char **argv)
 {
     struct arguments parsed = {.trace_calls = RS_DEFAULT_TRACE_CALLS};
-    struct rs_request *request = &parsed.request;
+    struct rs_selection *selection = &parsed.selection;
 
     for (int option; (option = rs_next_option(argc, argv, "h", options)) != -1;)
         switch (option) {
         case SHOW:
-            request->sections |= parse_set(argv[0], "section", optarg, section_names);
+            selection->sections |= parse_set(argv[0], "section", optarg, section_names);
             break;
         case BY:
-            request->levels |= parse_set(argv[0], "level", optarg, rs_level_names);
+            selection->levels |= parse_set(argv[0], "level", optarg, rs_level_names);
             break;
         case TOP:
-            request->top = parse_count(argv[0], "top", optarg, 1);
+            selection->top = parse_count(argv[0], "top", optarg, 1);
             break;
         case TRACE_CALLS:
             parsed.trace_calls = parse_count(argv[0], "trace-calls", optarg, 0);
@@ -113,10 +113,10 @@ static struct arguments parse(int argc, char **argv)
                           "compares two)",
                           parsed.path, argv[i]);
 
-    if (request->sections & 1U << RS_SECTIONS)
-        request->sections = ~0U;
-    if (!request->top)
-        request->top = request->sections || request->levels ? DETAIL_ROWS : OVERVIEW_ROWS;
+    if (selection->sections & 1U << RS_SECTIONS)
+        selection->sections = ~0U;
+    if (!selection->top)
+        selection->top = selection->sections || selection->levels ? DETAIL_ROWS : OVERVIEW_ROWS;
     return parsed;
 }
 
@@ -130,21 +130,21 @@ int rs_command_report(int argc, char **argv)
         return status;
     }
 
-    struct rs_profile *profile = rs_profile_open(arguments.path);
+    struct rs_file *profile = rs_file_open(arguments.path);
     struct rs_analysis *analysis = rs_analyse(profile, arguments.trace_calls);
     if (arguments.json || arguments.html) {
         json_t *report = rs_report_json(analysis);
         if (arguments.html)
             rs_html_write(profile, report, arguments.html);
         if (arguments.json) {
-            rs_report_json_extend(report, analysis, &arguments.request);
+            rs_report_json_extend(report, analysis, &arguments.selection);
             rs_json_print(report);
         }
         json_decref(report);
     } else {
-        rs_report_print(analysis, &arguments.request);
+        rs_report_print(analysis, &arguments.selection);
     }
     rs_analysis_free(analysis);
-    rs_profile_close(profile);
+    rs_file_close(profile);
     return status;
 }

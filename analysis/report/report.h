@@ -20,19 +20,19 @@ enum rs_section {
     RS_SECTIONS
 };
 
-/* With neither sections nor levels, the request is for the overview. */
-struct rs_request {
+/* With neither sections nor levels, the selection is for the overview. */
+struct rs_selection {
     unsigned sections; /* a bit for each enum rs_section */
     unsigned levels;   /* a bit for each enum rs_level to roll the counters up by */
     size_t top;        /* the most rows in a table */
 };
 
-void rs_report_print(const struct rs_analysis *analysis, const struct rs_request *request);
+void rs_report_print(const struct rs_analysis *analysis, const struct rs_selection *selection);
 
 /* The parts of rs_report_print. Those that have nothing to say print nothing, unless `asked`. */
 struct rs_page {
     const struct rs_analysis *analysis;
-    const struct rs_profile *profile;
+    const struct rs_file *profile;
     size_t top;
     bool asked;
 };

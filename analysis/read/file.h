@@ -1,13 +1,13 @@
 /*
- * Reads a profile. Its small tables are held whole; the others are streamed through rs_rows.
+ * Reads a profile. Its small tables are held whole; the others are streamed through rs_feed.
  *
  * A file that is foreign, newer, truncated or corrupt ends the command through rs_fail, in any of
  * these functions. In return, every row is checked before it is handed out: its rank has a row in
  * `ranks`, its row numbers are in range, its counts and times are not absurd, and its strings are
- * valid UTF-8, never NULL, and live until rs_profile_close.
+ * valid UTF-8, never NULL, and live until rs_file_close.
  */
-#ifndef RS_PROFILE_H
-#define RS_PROFILE_H
+#ifndef RS_FILE_H
+#define RS_FILE_H
 
 #include "analysis/command.h"
 #include "runtime/format/tables.h"
@@ -34,7 +34,7 @@ enum rs_kind {
     RS_KIND_COMMUNICATOR,
 };
 
-struct rs_profile {
+struct rs_file {
     const char *path;
     const char *program, *command, *job, *mpi_library, *started;
     bool complete;
@@ -54,42 +54,42 @@ struct rs_profile {
     struct rs_reader *reader;
 };
 
-struct rs_profile *rs_profile_open(const char *path);
-void rs_profile_close(struct rs_profile *profile);
+struct rs_file *rs_file_open(const char *path);
+void rs_file_close(struct rs_file *profile);
 
 /* The row of a rank or a thread, or NULL. */
-const struct rs_rank_row *rs_profile_rank(const struct rs_profile *profile, int64_t rank);
-const struct rs_thread_row *rs_profile_thread(const struct rs_profile *profile, int32_t rank,
-                                              int32_t thread);
+const struct rs_rank_row *rs_file_rank(const struct rs_file *profile, int64_t rank);
+const struct rs_thread_row *rs_file_thread(const struct rs_file *profile, int32_t rank,
+                                           int32_t thread);
 
 /* "solver.c:88", else the name of the calling function, else "module+0x1f2e". */
-const char *rs_profile_place(const struct rs_profile *profile, int64_t site);
+const char *rs_file_place(const struct rs_file *profile, int64_t site);
 
 /* The name of the node that a rank ran on. */
-const char *rs_profile_host(const struct rs_profile *profile, int32_t rank);
+const char *rs_file_host(const struct rs_file *profile, int32_t rank);
 
 /* Whether a thread's trace can be read: false if its shard is missing, which is said once. */
-bool rs_profile_has_trace(const struct rs_profile *profile, const struct rs_trace_index_row *trace);
+bool rs_file_has_trace(const struct rs_file *profile, const struct rs_trace_index_row *trace);
 
 /*
- * A stream of rows, of the struct that tables.h gives for the table:
+ * A feed of rows, of the struct that tables.h gives for the table:
  *
- *     struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_MESSAGES);
- *     for (const struct rs_pair_row *pair; (pair = rs_rows_next(rows));)
+ *     struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_MESSAGES);
+ *     for (const struct rs_pair_row *pair; (pair = rs_feed_next(rows));)
  *         ...
- *     rs_rows_close(rows);
+ *     rs_feed_close(rows);
  */
-struct rs_rows *rs_rows_open(const struct rs_profile *profile, enum rs_table_id table);
+struct rs_feed *rs_feed_open(const struct rs_file *profile, enum rs_table_id table);
 
 /*
  * The rows of trace/calls, trace/messages or trace/counters of the thread whose index row is
  * `trace`, from this file or its shard. If the shard is missing there are none.
  */
-struct rs_rows *rs_rows_open_trace(const struct rs_profile *profile, enum rs_table_id table,
+struct rs_feed *rs_feed_open_trace(const struct rs_file *profile, enum rs_table_id table,
                                    const struct rs_trace_index_row *trace);
 
 /* The next row, or NULL after the last. It is valid until another row of that table is read. */
-const void *rs_rows_next(struct rs_rows *rows);
-void rs_rows_close(struct rs_rows *rows);
+const void *rs_feed_next(struct rs_feed *rows);
+void rs_feed_close(struct rs_feed *rows);
 
 #endif

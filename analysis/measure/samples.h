@@ -2,7 +2,7 @@
 #ifndef RS_SAMPLES_H
 #define RS_SAMPLES_H
 
-#include "analysis/read/profile.h"
+#include "analysis/read/file.h"
 
 struct rs_interval {
     int64_t event;
@@ -12,7 +12,7 @@ struct rs_interval {
 };
 
 /* Calls `visit` for the intervals of one thread; those of each event come in order of time. */
-void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_index_row *trace,
+void rs_each_interval(const struct rs_file *profile, const struct rs_trace_index_row *trace,
                       void (*visit)(const struct rs_interval *interval, void *context),
                       void *context);
 
@@ -20,6 +20,6 @@ void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_in
  * For each event, whether some thread counted it only part of the time. Samples are not scaled, so
  * those of such an event fall short. The caller frees the array.
  */
-bool *rs_multiplexed_events(const struct rs_profile *profile);
+bool *rs_multiplexed_events(const struct rs_file *profile);
 
 #endif

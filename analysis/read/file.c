@@ -1,6 +1,6 @@
 /* Opens a profile, holds its small tables and looks things up in them. */
-#include "analysis/read/guard.h"
 #include "analysis/read/reader.h"
+#include "analysis/read/watchdog.h"
 
 enum { MAX_HELD_ROWS = 1 << 24 };
 
@@ -24,10 +24,10 @@ static const char *const kind_names[] = {
 };
 
 /* Reads a table into an RS_LIST, given the addresses of its members. */
-static void hold(struct rs_profile *profile, enum rs_table_id table, void *items, size_t *count,
+static void hold(struct rs_file *profile, enum rs_table_id table, void *items, size_t *count,
                  size_t *capacity)
 {
-    struct rs_rows *rows = rs_rows_open(profile, table);
+    struct rs_feed *rows = rs_feed_open(profile, table);
     size_t row_size = rs_tables[table].row_size;
     int64_t total = profile->reader->datasets[table].rows;
     char *array;
@@ -38,34 +38,34 @@ static void hold(struct rs_profile *profile, enum rs_table_id table, void *items
     array = rs_need(calloc(total + 1, row_size));
     memcpy(items, &array, sizeof array);
     *capacity = total;
-    for (const void *row; (row = rs_rows_next(rows)); ++*count)
+    for (const void *row; (row = rs_feed_next(rows)); ++*count)
         memcpy(array + *count * row_size, row, row_size);
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     rs_dataset_close(&profile->reader->datasets[table]);
 }
 
 #define HOLD(table, list) hold(profile, table, &(list).items, &(list).count, &(list).capacity)
 
-static void read_attributes(struct rs_profile *profile)
+static void read_attributes(struct rs_file *profile)
 {
     hid_t file = profile->reader->file;
     struct rs_strings *strings = &profile->reader->strings;
 
-    rs_guard_begin(profile->path);
-    profile->program = rs_file_text(file, "program", strings);
-    profile->command = rs_file_text(file, "command", strings);
-    profile->job = rs_file_text(file, "job", strings);
-    profile->mpi_library = rs_file_text(file, "mpi_library", strings);
-    profile->started = rs_file_text(file, "started", strings);
-    profile->complete = rs_file_number(file, "complete") == 1;
+    rs_watchdog_start(profile->path);
+    profile->program = rs_h5_text(file, "program", strings);
+    profile->command = rs_h5_text(file, "command", strings);
+    profile->job = rs_h5_text(file, "job", strings);
+    profile->mpi_library = rs_h5_text(file, "mpi_library", strings);
+    profile->started = rs_h5_text(file, "started", strings);
+    profile->complete = rs_h5_number(file, "complete") == 1;
 
-    int64_t size = rs_file_number(file, "ranks");
-    if (rs_file_number(file, "shard") == 1)
+    int64_t size = rs_h5_number(file, "ranks");
+    if (rs_h5_number(file, "shard") == 1)
         rs_fail("%s is a trace shard; give the profile that lies beside it", profile->path);
     if (size < 1 || size > INT32_MAX)
         rs_fail("%s is corrupt: it does not say how many ranks the job had", profile->path);
     profile->size = size;
-    rs_guard_end();
+    rs_watchdog_stop();
 }
 
 /* "Class::method" of "void space::Class<int>::method(int) const"; malloc'd. */
@@ -110,7 +110,7 @@ static char *describe_place(const struct rs_site_row *site)
     return rs_format("%.*s+%#llx", length, module, (unsigned long long)site->offset);
 }
 
-static void describe_sites(struct rs_profile *profile)
+static void describe_sites(struct rs_file *profile)
 {
     profile->kinds = RS_NEW(enum rs_kind, profile->sites.count);
     profile->reader->places = RS_NEW(const char *, profile->sites.count);
@@ -125,22 +125,22 @@ static void describe_sites(struct rs_profile *profile)
 }
 
 /* Shards lie beside the file itself, not beside a link to it. */
-static void locate_shards(struct rs_profile *profile)
+static void locate_shards(struct rs_file *profile)
 {
     char *real = realpath(profile->path, NULL);
     const char *path = real ? real : profile->path;
 
-    profile->reader->shards = RS_NEW(struct rs_shard, profile->shards.count);
+    profile->reader->shards = RS_NEW(struct rs_shard_file, profile->shards.count);
     for (size_t i = 0; i < profile->shards.count; i++)
         profile->reader->shards[i].path =
             rs_format("%.*s%s", (int)(basename(path) - path), path, profile->shards.items[i].file);
     free(real);
 }
 
-struct rs_profile *rs_profile_open(const char *path)
+struct rs_file *rs_file_open(const char *path)
 {
-    hid_t file = rs_file_open(path);
-    struct rs_profile *profile = RS_NEW(struct rs_profile, 1);
+    hid_t file = rs_h5_open(path);
+    struct rs_file *profile = RS_NEW(struct rs_file, 1);
 
     profile->path = path;
     profile->reader = RS_NEW(struct rs_reader, 1);
@@ -164,7 +164,7 @@ struct rs_profile *rs_profile_open(const char *path)
     return profile;
 }
 
-void rs_profile_close(struct rs_profile *profile)
+void rs_file_close(struct rs_file *profile)
 {
     struct rs_reader *reader = profile->reader;
 
@@ -196,7 +196,7 @@ static int compare_ranks(const void *rank, const void *row)
     return RS_ORDER(*(const int64_t *)rank, ((const struct rs_rank_row *)row)->rank);
 }
 
-const struct rs_rank_row *rs_profile_rank(const struct rs_profile *profile, int64_t rank)
+const struct rs_rank_row *rs_file_rank(const struct rs_file *profile, int64_t rank)
 {
     const struct rs_rank_row *rows = profile->ranks.items;
 
@@ -211,20 +211,20 @@ static int compare_threads(const void *left, const void *right)
     return a->rank != b->rank ? RS_ORDER(a->rank, b->rank) : RS_ORDER(a->thread, b->thread);
 }
 
-const struct rs_thread_row *rs_profile_thread(const struct rs_profile *profile, int32_t rank,
-                                              int32_t thread)
+const struct rs_thread_row *rs_file_thread(const struct rs_file *profile, int32_t rank,
+                                           int32_t thread)
 {
     struct rs_thread_row key = {.rank = rank, .thread = thread};
     return bsearch(&key, profile->threads.items, profile->threads.count, sizeof key,
                    compare_threads);
 }
 
-const char *rs_profile_place(const struct rs_profile *profile, int64_t site)
+const char *rs_file_place(const struct rs_file *profile, int64_t site)
 {
     return profile->reader->places[site];
 }
 
-const char *rs_profile_host(const struct rs_profile *profile, int32_t rank)
+const char *rs_file_host(const struct rs_file *profile, int32_t rank)
 {
-    return profile->nodes.items[rs_profile_rank(profile, rank)->node].host;
+    return profile->nodes.items[rs_file_rank(profile, rank)->node].host;
 }

@@ -1,5 +1,5 @@
 /* Turns a library's crash or endless loop into a refusal of the file. */
-#include "analysis/read/guard.h"
+#include "analysis/read/watchdog.h"
 
 #include "analysis/command.h"
 
@@ -21,7 +21,7 @@ static void refuse(int signal)
     _exit(RS_EXIT_FAILURE);
 }
 
-void rs_guard_begin(const char *path)
+void rs_watchdog_start(const char *path)
 {
     snprintf(message, sizeof message, "rankscope: %.4000s is corrupt: it cannot be parsed\n", path);
     for (char *at = message; at[1]; at++)
@@ -32,7 +32,7 @@ void rs_guard_begin(const char *path)
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = CPU_SECONDS}, NULL);
 }
 
-void rs_guard_end(void)
+void rs_watchdog_stop(void)
 {
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){0}, NULL);
     for (size_t i = 0; i < RS_COUNT(signals); i++)

@@ -1,5 +1,5 @@
 /* Prepares output in a hidden directory and renames it into place. */
-#include "analysis/export/output.h"
+#include "analysis/staging.h"
 
 #include "analysis/command.h"
 
@@ -14,7 +14,7 @@ static char *stage;
 static pid_t sweeper;
 static int sweeper_pipe;
 
-void rs_output_fail(const char *path)
+void rs_staging_fail(const char *path)
 {
     rs_fail("cannot write %s: %s", path, strerror(errno));
 }
@@ -53,23 +53,23 @@ static int start_sweeper(void)
     return atexit(await_sweeper);
 }
 
-const char *rs_output_stage(const char *path)
+const char *rs_staging_directory(const char *path)
 {
     char *copy = rs_format("%s", path);
 
     stage = rs_format("%s/.rankscope-XXXXXX", dirname(copy));
     free(copy);
     if (!mkdtemp(stage) || start_sweeper())
-        rs_output_fail(path);
+        rs_staging_fail(path);
     return stage;
 }
 
-void rs_output_publish(const char *name, const char *path)
+void rs_staging_publish(const char *name, const char *path)
 {
     char *staged = rs_format("%s/%s", stage, name);
 
     if (rename(staged, path) < 0)
-        rs_output_fail(path);
+        rs_staging_fail(path);
     free(staged);
 }
 
@@ -87,7 +87,7 @@ static bool is_hdf5(const char *path)
     return found;
 }
 
-FILE *rs_output_open(const char *path)
+FILE *rs_staging_open(const char *path)
 {
     struct stat status;
 
@@ -97,21 +97,21 @@ FILE *rs_output_open(const char *path)
         rs_fail("will not overwrite the HDF5 file %s; name another output", path);
 
     bool direct = !lstat(path, &status) && !S_ISREG(status.st_mode);
-    char *name =
-        direct ? rs_format("%s", path) : rs_format("%s/%s", rs_output_stage(path), staged_name);
+    char *name = direct ? rs_format("%s", path)
+                        : rs_format("%s/%s", rs_staging_directory(path), staged_name);
     FILE *out = fopen(name, "w");
     if (!out)
-        rs_output_fail(path);
+        rs_staging_fail(path);
     free(name);
     return out;
 }
 
-void rs_output_close(FILE *out, const char *path)
+void rs_staging_close(FILE *out, const char *path)
 {
     if (out == stdout)
         return;
     if (ferror(out) || fclose(out))
-        rs_output_fail(path);
+        rs_staging_fail(path);
     if (stage)
-        rs_output_publish(staged_name, path);
+        rs_staging_publish(staged_name, path);
 }

@@ -1,7 +1,7 @@
 /* Turns running counts into intervals. */
-#include "analysis/export/samples.h"
+#include "analysis/measure/samples.h"
 
-void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_index_row *trace,
+void rs_each_interval(const struct rs_file *profile, const struct rs_trace_index_row *trace,
                       void (*visit)(const struct rs_interval *interval, void *context),
                       void *context)
 {
@@ -12,8 +12,8 @@ void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_in
         bool begun;
     } *all = RS_NEW(struct series, profile->events.count);
 
-    struct rs_rows *rows = rs_rows_open_trace(profile, RS_TABLE_TRACE_COUNTERS, trace);
-    for (const struct rs_trace_counter_row *sample; (sample = rs_rows_next(rows));) {
+    struct rs_feed *rows = rs_feed_open_trace(profile, RS_TABLE_TRACE_COUNTERS, trace);
+    for (const struct rs_trace_counter_row *sample; (sample = rs_feed_next(rows));) {
         struct series *series = &all[sample->event];
         struct rs_interval *held = &series->held;
         if (series->begun && sample->time_ns <= held->end_ns)
@@ -27,7 +27,7 @@ void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_in
         series->value = sample->value;
         series->begun = true;
     }
-    rs_rows_close(rows);
+    rs_feed_close(rows);
 
     for (size_t event = 0; event < profile->events.count; event++) {
         struct rs_interval *held = &all[event].held;
@@ -38,13 +38,13 @@ void rs_each_interval(const struct rs_profile *profile, const struct rs_trace_in
     free(all);
 }
 
-bool *rs_multiplexed_events(const struct rs_profile *profile)
+bool *rs_multiplexed_events(const struct rs_file *profile)
 {
     bool *multiplexed = RS_NEW(bool, profile->events.count);
 
-    struct rs_rows *rows = rs_rows_open(profile, RS_TABLE_COUNTERS);
-    for (const struct rs_counter_row *counter; (counter = rs_rows_next(rows));)
+    struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_COUNTERS);
+    for (const struct rs_counter_row *counter; (counter = rs_feed_next(rows));)
         multiplexed[counter->event] |= counter->running_ns < counter->enabled_ns;
-    rs_rows_close(rows);
+    rs_feed_close(rows);
     return multiplexed;
 }

@@ -4,20 +4,20 @@
 
 #include <unistd.h>
 
-struct rs_rows {
-    const struct rs_profile *profile;
+struct rs_feed {
+    const struct rs_file *profile;
     const struct rs_trace_index_row *trace; /* or NULL for a whole table */
     const char *path;
     enum rs_table_id table;
     int64_t next, end;
 };
 
-bool rs_profile_has_trace(const struct rs_profile *profile, const struct rs_trace_index_row *trace)
+bool rs_file_has_trace(const struct rs_file *profile, const struct rs_trace_index_row *trace)
 {
     if (trace->shard < 0)
         return true;
 
-    struct rs_shard *shard = &profile->reader->shards[trace->shard];
+    struct rs_shard_file *shard = &profile->reader->shards[trace->shard];
     if (shard->state == RS_SHARD_UNSEEN) {
         shard->state = access(shard->path, R_OK) ? RS_SHARD_MISSING : RS_SHARD_PRESENT;
         if (shard->state == RS_SHARD_MISSING)
@@ -27,7 +27,7 @@ bool rs_profile_has_trace(const struct rs_profile *profile, const struct rs_trac
     return shard->state == RS_SHARD_PRESENT;
 }
 
-static struct rs_dataset *dataset_of(const struct rs_rows *rows)
+static struct rs_dataset *dataset_of(const struct rs_feed *rows)
 {
     struct rs_reader *reader = rows->profile->reader;
     struct rs_dataset *dataset = &reader->datasets[rows->table];
@@ -36,9 +36,9 @@ static struct rs_dataset *dataset_of(const struct rs_rows *rows)
         return dataset;
 
     rs_dataset_close(dataset);
-    hid_t file = rows->path == rows->profile->path ? reader->file : rs_file_open(rows->path);
+    hid_t file = rows->path == rows->profile->path ? reader->file : rs_h5_open(rows->path);
     if (file != reader->file &&
-        strcmp(rs_file_text(file, "job", &reader->strings), rows->profile->job) != 0)
+        strcmp(rs_h5_text(file, "job", &reader->strings), rows->profile->job) != 0)
         rs_fail("the trace shard %s belongs to another job", rows->path);
     rs_dataset_open(dataset, file, rows->path, rows->table);
     if (file != reader->file)
@@ -46,25 +46,25 @@ static struct rs_dataset *dataset_of(const struct rs_rows *rows)
     return dataset;
 }
 
-struct rs_rows *rs_rows_open(const struct rs_profile *profile, enum rs_table_id table)
+struct rs_feed *rs_feed_open(const struct rs_file *profile, enum rs_table_id table)
 {
-    struct rs_rows *rows = RS_NEW(struct rs_rows, 1);
+    struct rs_feed *rows = RS_NEW(struct rs_feed, 1);
 
     if (table == RS_TABLE_REGION_COUNTERS) /* its rows are checked against the regions' number */
-        dataset_of(&(struct rs_rows){profile, .path = profile->path, .table = RS_TABLE_REGIONS});
-    *rows = (struct rs_rows){.profile = profile, .path = profile->path, .table = table};
+        dataset_of(&(struct rs_feed){profile, .path = profile->path, .table = RS_TABLE_REGIONS});
+    *rows = (struct rs_feed){.profile = profile, .path = profile->path, .table = table};
     rows->end = dataset_of(rows)->rows;
     return rows;
 }
 
-struct rs_rows *rs_rows_open_trace(const struct rs_profile *profile, enum rs_table_id table,
+struct rs_feed *rs_feed_open_trace(const struct rs_file *profile, enum rs_table_id table,
                                    const struct rs_trace_index_row *trace)
 {
-    struct rs_rows *rows = RS_NEW(struct rs_rows, 1);
+    struct rs_feed *rows = RS_NEW(struct rs_feed, 1);
     bool calls = table == RS_TABLE_TRACE_CALLS, messages = table == RS_TABLE_TRACE_MESSAGES;
 
-    *rows = (struct rs_rows){.profile = profile, .trace = trace, .table = table};
-    if (!rs_profile_has_trace(profile, trace))
+    *rows = (struct rs_feed){.profile = profile, .trace = trace, .table = table};
+    if (!rs_file_has_trace(profile, trace))
         return rows;
     rows->path = trace->shard < 0 ? profile->path : profile->reader->shards[trace->shard].path;
     rows->next = calls ? trace->first_row : messages ? trace->first_message : trace->first_counter;
@@ -79,7 +79,7 @@ static bool belongs(const struct rs_trace_index_row *trace, const void *row)
     return owner[0] == trace->rank && owner[1] == trace->thread;
 }
 
-const void *rs_rows_next(struct rs_rows *rows)
+const void *rs_feed_next(struct rs_feed *rows)
 {
     if (rows->next == rows->end)
         return NULL;
@@ -103,7 +103,7 @@ const void *rs_rows_next(struct rs_rows *rows)
     return row;
 }
 
-void rs_rows_close(struct rs_rows *rows)
+void rs_feed_close(struct rs_feed *rows)
 {
     free(rows);
 }
