@@ -3,7 +3,8 @@ target_link_libraries(rs_command PUBLIC rs_base)
 
 add_library(rs_analysis STATIC
   json.c progress.c staging.c terminal.c units.c
-  read/check.c read/dataset.c read/feed.c read/file.c read/strings.c read/topology.c read/watchdog.c
+  read/check.c read/dataset.c read/feed.c read/file.c read/infer.c read/schema.c
+  read/strings.c read/topology.c read/watchdog.c
   measure/analysis.c measure/collectives.c measure/counters.c measure/messages.c measure/metrics.c
   measure/regions.c measure/samples.c measure/sites.c measure/spread.c measure/stalls.c
   measure/timeline.c measure/waits.c

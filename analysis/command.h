@@ -54,6 +54,16 @@ static inline void rs_put(struct rs_map *map, uint64_t key, uint64_t value)
         rs_fail("out of memory");
 }
 
+/* Numbers keys from 0, in the order in which they are first seen. */
+static inline size_t rs_number_of(struct rs_map *map, uint64_t key)
+{
+    uint64_t known = rs_map_get(map, key);
+
+    if (!known)
+        rs_put(map, key, known = map->count + 1);
+    return known - 1;
+}
+
 /* A growing array; zeroed, it is empty. RS_APPEND gives a pointer to a new, zeroed item. */
 #define RS_LIST(type)           \
     struct {                    \

@@ -27,8 +27,7 @@ enum rs_alignment {
     RS_ELASTIC, /* left, and shortened in the middle if the table is too wide */
 };
 
-/* A table that is still too wide is printed in several parts, each with the first `keys` columns.
- */
+/* A table that is still too wide is printed in parts, each with the first `keys` columns. */
 struct rs_grid {
     size_t keys;
     RS_LIST(enum rs_alignment) columns;

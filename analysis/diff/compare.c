@@ -17,16 +17,17 @@ static void add_sites(struct rs_diff *diff)
     RS_EACH(pair, pairs.all) {
         struct rs_change call = {RS_CHANGE_CALL, *pair, .unit = "ns"};
         struct rs_change compute = {RS_CHANGE_COMPUTE, *pair, .unit = "ns"};
-        bool in_run = true;
+        bool in_run = true, timed = true;
         for (int run = 0; run < 2; run++) {
             const struct rs_call_site *site = pair->sites[run];
             call.values[run] = site ? per_rank(diff->runs[run], site->time.sum) : NAN;
             compute.values[run] = site ? per_rank(diff->runs[run], site->compute_ns) : NAN;
             in_run &= !site || site->kind != RS_KIND_INIT;
+            timed &= !site || !isnan(site->compute_ns);
         }
         if (in_run)
             *RS_APPEND(diff->changes) = call;
-        if (compute.values[0] > 0 || compute.values[1] > 0)
+        if (timed && (compute.values[0] > 0 || compute.values[1] > 0))
             *RS_APPEND(diff->changes) = compute;
     }
     free(pairs.all.items);

@@ -25,8 +25,7 @@ struct rs_change {
     struct rs_site_pair pair; /* of a call, or of the call that the computing comes before */
     char *name;               /* of a counter, or the path of a region */
     const char *unit;
-    double
-        values[2]; /* times are means over all ranks, counters sums; NAN where the run lacks it */
+    double values[2]; /* times are means over ranks, counters sums; NAN where a run lacks it */
     bool estimate;
 };
 

@@ -9,8 +9,7 @@ enum { FILE_NAME = 1, SYMBOL = 2, PLACE = 4, NAMED_FILE = 8 };
 /* What must be equal, besides the MPI function, in each pass over the sites that are left. */
 static const unsigned passes[] = {
     FILE_NAME | SYMBOL,
-    FILE_NAME | SYMBOL |
-        PLACE, /* a call was added or removed, and the others stayed where they were */
+    FILE_NAME | SYMBOL | PLACE, /* a call was added or removed, and the others have not moved */
     FILE_NAME | SYMBOL,
     SYMBOL, /* the function moved to another file, or one build lacks line numbers */
     FILE_NAME | NAMED_FILE, /* the function was renamed or inlined */

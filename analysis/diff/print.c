@@ -40,7 +40,7 @@ static void add_total(struct rs_grid *grid, const char *name, double a, double b
 
 static double mean_wait(const struct rs_analysis *run)
 {
-    return run->waits.traced && run->waits.coverage == 1
+    return run->waits.traced && run->waits.coverage == 1 && !run->waits.estimate
                ? rs_total_wait(run->waits.ns) / run->profile->ranks.count
                : NAN;
 }

@@ -11,6 +11,7 @@ struct sheet {
     const struct rs_file *profile;
     enum rs_table_id id;
     FILE *out;
+    RS_LIST(const struct rs_column *) columns; /* those that the file has */
     int64_t rows;
 };
 
@@ -82,11 +83,9 @@ static void write_cell(const struct sheet *sheet, const struct rs_column *column
 
 static void write_row(struct sheet *sheet, const void *row)
 {
-    const struct rs_table *table = &rs_tables[sheet->id];
-
     fprintf(sheet->out, "%" PRId64, sheet->rows++);
-    for (size_t i = 0; i < table->column_count; i++)
-        write_cell(sheet, &table->columns[i], (const char *)row + table->columns[i].offset);
+    RS_EACH(column, sheet->columns)
+        write_cell(sheet, *column, (const char *)row + (*column)->offset);
     fputs("\r\n", sheet->out);
 }
 
@@ -97,8 +96,7 @@ static void write_stream(struct sheet *sheet, struct rs_feed *rows)
     rs_feed_close(rows);
 }
 
-/* The reader streams the sorted tables only once, into the profile, and the trace only by thread.
- */
+/* The reader feeds the sorted tables only once, into the profile, and the trace only by thread. */
 static void write_rows(struct sheet *sheet)
 {
     const struct rs_file *profile = sheet->profile;
@@ -129,14 +127,20 @@ static void write_rows(struct sheet *sheet)
 
 void rs_csv_write(const struct rs_file *profile, enum rs_table_id table, const char *path)
 {
-    struct sheet sheet = {.profile = profile, .id = table, .out = rs_staging_open(path)};
+    if (!rs_file_has(profile, table))
+        rs_fail("%s has no table %s", profile->path, rs_tables[table].path);
 
+    struct sheet sheet = {.profile = profile, .id = table, .out = rs_staging_open(path)};
     fputs("row", sheet.out);
     for (size_t i = 0; i < rs_tables[table].column_count; i++) {
         const struct rs_column *column = &rs_tables[table].columns[i];
+        if (!rs_file_has_column(profile, table, column->name))
+            continue;
+        *RS_APPEND(sheet.columns) = column;
         fprintf(sheet.out, ",%s%s", column->name, added_columns[reference_of(table, column)]);
     }
     fputs("\r\n", sheet.out);
     write_rows(&sheet);
     rs_staging_close(sheet.out, path);
+    free(sheet.columns.items);
 }

@@ -100,6 +100,8 @@ static void export(const struct arguments *arguments, const char *path)
         rs_fail("this rankscope was built without libotf2; rebuild it with -DRANKSCOPE_OTF2=ON");
 #endif
     }
+    if (format != CSV && rs_file_guessed(profile))
+        rs_say("%s does not say which calls belong together, so some messages are guesses", path);
     rs_file_close(profile);
 }
 
@@ -136,8 +138,6 @@ int rs_command_export(int argc, char **argv)
         rs_fail_usage("export", "--format is missing: csv, perfetto or otf2");
     if (!arguments.output || !*arguments.output)
         rs_fail_usage("export", "-o OUT is missing");
-    if (argc - optind != 1)
-        rs_fail_usage("export", "expected one profile, got %d", argc - optind);
-    export(&arguments, argv[optind]);
+    export(&arguments, rs_file_named("export", argc - optind, argv + optind));
     return RS_EXIT_OK;
 }

@@ -9,6 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A chunk must hold the largest definition, which is the list of all ranks. */
+enum { RANK_BYTES = 10, MOST_RANKS = (OTF2_CHUNK_SIZE_MAX - OTF2_CHUNK_SIZE_MIN) / RANK_BYTES };
+
 struct definer {
     const struct rs_otf2 *otf2;
     const struct rs_file *profile;
@@ -252,14 +255,7 @@ static void write_definitions(const struct rs_otf2 *otf2)
     define_communicators(&definer);
 }
 
-/* The reference of `key`. New keys count up from 1, since OTF2 wants references without gaps. */
-static uint32_t reference_of(struct rs_map *references, uint64_t key)
-{
-    if (!rs_map_get(references, key))
-        rs_put(references, key, references->count + 1);
-    return rs_map_get(references, key);
-}
-
+/* They count up from 1, since OTF2 wants references without gaps. */
 static void assign_references(struct rs_otf2 *otf2)
 {
     const struct rs_file *profile = otf2->profile;
@@ -268,11 +264,11 @@ static void assign_references(struct rs_otf2 *otf2)
     otf2->regions = RS_NEW(OTF2_RegionRef, profile->sites.count);
     for (size_t site = 0; site < profile->sites.count; site++)
         otf2->regions[site] =
-            reference_of(&functions, rs_hash_text(0, profile->sites.items[site].function));
+            1 + rs_number_of(&functions, rs_hash_text(0, profile->sites.items[site].function));
     rs_map_clear(&functions);
     RS_EACH(row, profile->communicators)
         if (row->id)
-            reference_of(&otf2->comms, row->id);
+            rs_number_of(&otf2->comms, row->id);
 }
 
 static OTF2_ErrorCode fail(void *anchor, const char *file, uint64_t line, const char *function,
@@ -298,9 +294,7 @@ static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_Locat
 static void write_archive(const struct rs_file *profile, const char *directory)
 {
     static const OTF2_FlushCallbacks flush = {.otf2_pre_flush = always_flush};
-    /* A chunk must hold the largest definition, the list of all ranks, at up to 10 bytes each. */
-    uint64_t chunk =
-        RS_MIN(OTF2_CHUNK_SIZE_MIN + 10 * (uint64_t)profile->size, OTF2_CHUNK_SIZE_MAX);
+    uint64_t chunk = OTF2_CHUNK_SIZE_MIN + RANK_BYTES * (uint64_t)profile->size;
     struct rs_otf2 otf2 = {.profile = profile};
 
     otf2.archive = OTF2_Archive_Open(directory, "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
@@ -336,8 +330,12 @@ void rs_otf2_write(const struct rs_file *profile, const char *path)
 {
     /* The anchor file comes last, so that an archive that has one is whole. */
     static const char *const parts[] = {"traces", "traces.def", "traces.otf2"};
-    char *stem = stem_of(path), *targets[RS_COUNT(parts)];
 
+    if (profile->size > MOST_RANKS)
+        rs_fail("%s has %d ranks, but an OTF2 archive can have %d", profile->path, profile->size,
+                MOST_RANKS);
+
+    char *stem = stem_of(path), *targets[RS_COUNT(parts)];
     for (size_t i = 0; i < RS_COUNT(parts); i++) {
         targets[i] = rs_format("%s%s", stem, parts[i] + strlen(parts[0]));
         if (!access(targets[i], F_OK))

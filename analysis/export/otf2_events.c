@@ -30,8 +30,7 @@ static const struct collective {
     {"MPI_Exscan", OTF2_COLLECTIVE_OP_EXSCAN, 0, SENT | RECEIVED},
 };
 
-/* A message event, placed in the call where OTF2 wants it: the first two at entry, others at exit.
- */
+/* A message event, where OTF2 wants it in its call: the first two at entry, others at exit. */
 struct mark {
     enum action { SEND, POST_RECEIVE, RECEIVE, FINISH_RECEIVE, FINISH_SEND, CANCEL } action;
     int32_t thread, peer, tag;
@@ -60,11 +59,9 @@ struct writer {
 
 static bool post_is_traced(const struct writer *writer, const struct rs_trace_message_row *row)
 {
-    for (const struct rs_trace_index_row *trace = writer->traces; trace < writer->traces_end;
-         trace++)
-        if (trace->thread == row->post_thread)
-            return row->post_call >= 0 && row->post_call < trace->rows;
-    return false;
+    const struct rs_trace_index_row *trace =
+        rs_file_trace(writer->otf2->profile, row->rank, row->post_thread);
+    return trace && row->post_call >= 0 && row->post_call < trace->rows;
 }
 
 /*

@@ -14,7 +14,6 @@
 struct writer {
     const struct rs_file *profile;
     FILE *out;
-    int32_t first_rank, last_rank;
     char **slices; /* by site: the members that all its calls share, up to the open "args" */
     bool *multiplexed;
     const struct rs_trace_index_row *trace; /* the thread that is being written */
@@ -140,11 +139,6 @@ static void write_thread(struct writer *writer, const struct rs_trace_index_row 
     write_counters(writer);
 }
 
-static bool is_chosen(const struct writer *writer, int32_t rank)
-{
-    return rank >= writer->first_rank && rank <= writer->last_rank;
-}
-
 /* An arrow attaches to the slices that enclose its ends, so it arrives just before the exit. */
 static void write_arrow(const struct rs_message *message, void *context)
 {
@@ -152,8 +146,6 @@ static void write_arrow(const struct rs_message *message, void *context)
     const struct rs_message_side *send = &message->send, *receive = &message->receive;
     static const char format[] = ",\"cat\":\"message\",\"name\":\"message\",\"id\":%" PRId64 "%s}";
 
-    if (!is_chosen(writer, send->rank) || !is_chosen(writer, receive->rank))
-        return;
     begin(writer, 's', send->rank, send->thread, send->start_ns);
     fprintf(writer->out, format, ++writer->flows, "");
     begin(writer, 'f', receive->rank, receive->thread,
@@ -178,8 +170,6 @@ void rs_perfetto_write(const struct rs_file *profile, int32_t first, int32_t las
 {
     struct writer writer = {.profile = profile,
                             .out = rs_staging_open(path),
-                            .first_rank = first,
-                            .last_rank = last,
                             .slices = RS_NEW(char *, profile->sites.count),
                             .multiplexed = rs_multiplexed_events(profile),
                             .tracks = RS_NEW(char *, profile->events.count)};
@@ -195,12 +185,12 @@ void rs_perfetto_write(const struct rs_file *profile, int32_t first, int32_t las
     free(command);
     struct rs_progress progress = rs_progress_start("Exporting");
     RS_EACH(trace, profile->traces) {
-        if (is_chosen(&writer, trace->rank) && !ferror(writer.out))
+        if (trace->rank >= first && trace->rank <= last && !ferror(writer.out))
             write_thread(&writer, trace);
         rs_progress_show(&progress, (trace->rank + 1.0) / profile->size);
     }
     rs_progress_end(&progress);
-    rs_match_messages(profile, write_arrow, &writer);
+    rs_match_messages(profile, (struct rs_scope){first, last, INT64_MAX}, write_arrow, &writer);
     fputs("\n]}\n", writer.out);
     rs_staging_close(writer.out, path);
 

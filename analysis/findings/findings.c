@@ -130,7 +130,7 @@ static char *judge_holder(const struct rs_analysis *analysis)
     if (stall->site < 0)
         return rs_format("Others wait for rank %d, which has made no MPI call.", rank);
     return rs_format("Others wait for rank %d, which is %s %s at %s.", rank,
-                     stall->in_mpi ? "in" : "outside MPI since",
+                     stall->in_mpi > 0 ? "in" : "outside MPI since",
                      profile->sites.items[stall->site].function,
                      rs_file_place(profile, stall->site));
 }

@@ -26,8 +26,7 @@ struct rs_finding *rs_finding_add(struct rs_analysis *analysis, struct rs_findin
 /* The finding that a check has made, or NULL. */
 struct rs_finding *rs_finding_of(struct rs_analysis *analysis, rs_check_function *check);
 
-/* Ranks `cause` ahead of `effect`, if that is not NULL and `cause` is large enough to explain it.
- */
+/* Ranks `cause` ahead of `effect`, if that is not NULL and `cause` is large enough for it. */
 void rs_finding_explains(struct rs_finding *cause, struct rs_finding *effect);
 
 /* The same for every finding about waiting or imbalance that blames `rank`. */

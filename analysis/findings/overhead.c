@@ -11,7 +11,7 @@ enum {
 
 static bool posts_messages(const struct rs_call_site *site)
 {
-    return site->kind >= RS_KIND_SEND && site->kind <= RS_KIND_POST && site->messages;
+    return rs_posts_messages(site->kind) && site->messages;
 }
 
 /* Sizes are counted at both ends, so a site's bytes must tell which of its messages it sent. */
@@ -102,7 +102,8 @@ void rs_find_tiny_messages(struct rs_analysis *analysis, const struct rs_check *
 
 static double polling_of(const struct rs_call_site *site)
 {
-    if (!site->count || site->fruitless < (double)MANY_PER_RANK * site->time.ranks ||
+    if (!site->count || isnan(site->fruitless) ||
+        site->fruitless < (double)MANY_PER_RANK * site->time.ranks ||
         site->fruitless < 0.9 * site->count)
         return 0;
 

@@ -94,12 +94,10 @@ void rs_find_descheduled(struct rs_analysis *analysis, const struct rs_check *ch
                       check, .rank = worst->rank, .stake_ns = stake_ns, .estimate = true,
                       .advice = "Something else wants these processors: look for other jobs on the "
                                 "node, more threads than cores, or a CPU quota of the container."});
-    int32_t last = -1;
     RS_EACH(thread, analysis->profile->threads)
-        if (thread->rank != last && delay_of(analysis, thread) > stake_ns / 2) {
-            last = thread->rank;
-            rs_peers_add(&delayed, last);
-            rs_finding_explains_delay(analysis, finding, last);
+        if (delay_of(analysis, thread) > stake_ns / 2) {
+            rs_peers_add(&delayed, thread->rank);
+            rs_finding_explains_delay(analysis, finding, thread->rank);
         }
     rs_finding_append(finding,
                       "Thread %d of rank %d on %s is ready to run but kept off a processor for %s.",
@@ -135,13 +133,12 @@ static struct crowds gather(const struct rs_analysis *analysis, bool by_core)
 
         uint64_t node = rs_hash(0, node_of(analysis, thread));
         uint64_t key = by_core ? rs_hash(node, thread->core) : rs_hash_text(node, thread->cpuset);
-        if (!rs_map_get(&known, key)) {
+        size_t at = rs_number_of(&known, key);
+        if (at == crowds.all.count)
             RS_APPEND(crowds.all)->first = thread;
-            rs_put(&known, key, crowds.all.count);
-        }
-        struct crowd *crowd = &crowds.all.items[rs_map_get(&known, key) - 1];
-        if (!crowd->last || crowd->last->rank != thread->rank)
-            rs_peers_add(&crowd->ranks, thread->rank);
+
+        struct crowd *crowd = &crowds.all.items[at];
+        rs_peers_add(&crowd->ranks, thread->rank);
         crowd->last = thread;
         crowd->threads++;
         crowd->demand_ns += demand_of(thread);

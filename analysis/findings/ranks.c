@@ -29,6 +29,27 @@ static const struct rs_call_site *heaviest_site(const struct rs_analysis *analys
     return heaviest;
 }
 
+/* How much longer the other ranks are in a site, on average, than the slowest. */
+static double others_wait_in(const struct rs_analysis *analysis, const struct rs_call_site *site)
+{
+    return site->kind == RS_KIND_INIT
+               ? 0
+               : (site->time.sum - site->slowest_ns) / (analysis->useful.ranks - 1) -
+                     site->slowest_ns;
+}
+
+/* The site in which the other ranks spend at least half of the time that they lose, or NULL. */
+static const struct rs_call_site *waiting_site(const struct rs_analysis *analysis, double lost_ns)
+{
+    const struct rs_call_site *longest = NULL;
+
+    RS_EACH(site, analysis->sites)
+        if (others_wait_in(analysis, site) >=
+            (longest ? others_wait_in(analysis, longest) : lost_ns / 2))
+            longest = site;
+    return longest;
+}
+
 static void describe_excess(const struct rs_analysis *analysis, struct rs_finding *finding)
 {
     size_t count = analysis->useful.ranks;
@@ -40,37 +61,48 @@ static void describe_excess(const struct rs_analysis *analysis, struct rs_findin
         values[i] = analysis->ranks[i].useful_ns;
 
     double own_ns = values[slowest], median_ns = median_of_others(values, count, slowest);
+    char *others =
+        count == 2 ? rs_format("rank %d", analysis->useful.min_rank) : rs_format("the median rank");
     if (own_ns < 100 * median_ns)
-        rs_finding_append(
-            finding, "Rank %d computes %.1f times as long as the median (%s against %s)",
-            finding->rank, own_ns / median_ns, rs_time(own_ns).text, rs_time(median_ns).text);
+        rs_finding_append(finding, "Rank %d computes %.*f times as long as %s (%s against %s)",
+                          finding->rank, own_ns < 2 * median_ns ? 2 : 1, own_ns / median_ns, others,
+                          rs_time(own_ns).text, rs_time(median_ns).text);
     else
-        rs_finding_append(finding, "Rank %d computes for %s, and most others hardly at all,",
-                          finding->rank, rs_time(own_ns).text);
+        rs_finding_append(finding, "Rank %d computes for %s, and %s hardly at all,", finding->rank,
+                          rs_time(own_ns).text, others);
     if (finding->site)
         rs_finding_append(finding, " before %s at %s", finding->site->function,
                           finding->site->place);
     else
         rs_finding_append(finding, " over the run");
+    free(others);
     free(values);
 }
 
-/* Whether the other ranks spend at least half of `lost_ns` longer in the site than the slowest. */
-static bool others_wait_there(const struct rs_analysis *analysis, const struct rs_finding *finding,
-                              double lost_ns)
+static void describe_loss(const struct rs_analysis *analysis, struct rs_finding *finding)
 {
-    if (!finding->site)
-        return false;
+    const struct rs_spread *useful = &analysis->useful;
+    double lost_ns = finding->stake_ns * useful->ranks / (useful->ranks - 1);
+    const struct rs_call_site *site = waiting_site(analysis, lost_ns);
+    int alike = -1;
 
-    double *times = RS_BY_RANK(analysis, finding->site, total_ns);
-    double own_ns = times[rs_analysis_rank(analysis, finding->rank) - analysis->ranks];
-    free(times);
-    return (finding->site->time.sum - own_ns) / (analysis->useful.ranks - 1) - own_ns >=
-           lost_ns / 2;
+    if (useful->ranks == 2)
+        rs_finding_append(finding, "; rank %d waits", useful->min_rank);
+    else
+        rs_finding_append(finding, "; the others wait");
+    rs_finding_append(finding, " %s of the run for it",
+                      rs_percent(lost_ns / analysis->run_ns).text);
+    if (site && site != finding->site)
+        rs_finding_append(finding, ", mostly in %s at %s", site->function, site->place);
+    rs_finding_append(finding, "%s.", site && site == finding->site ? " there" : "");
+
+    for (int i = 0; i < useful->ranks; i++)
+        alike += analysis->ranks[i].useful_ns > useful->max - finding->stake_ns / 4;
+    if (alike)
+        rs_finding_append(finding, " Nearly as slow: %d more rank%s.", alike, rs_plural(alike));
 }
 
-/* Work that only a few ranks do, before a send or receive, is their lateness more than imbalance.
- */
+/* Work that few ranks do, before a send or receive, is their lateness more than imbalance. */
 static bool is_lateness(const struct rs_analysis *analysis, const struct rs_finding *imbalance,
                         const struct rs_finding *late)
 {
@@ -92,17 +124,8 @@ void rs_find_rank_imbalance(struct rs_analysis *analysis, const struct rs_check 
             check, .rank = useful->max_rank, .site = heaviest_site(analysis), .stake_ns = stake_ns,
             .advice = "Spread that work more evenly over the ranks; `--show ranks` lists "
                       "who has how much of it."});
-    double lost_ns = stake_ns * useful->ranks / (useful->ranks - 1);
     describe_excess(analysis, finding);
-    rs_finding_append(finding, "; the others wait %s of the run for it%s.",
-                      rs_percent(lost_ns / analysis->run_ns).text,
-                      others_wait_there(analysis, finding, lost_ns) ? " there" : "");
-
-    int alike = -1;
-    for (int i = 0; i < useful->ranks; i++)
-        alike += analysis->ranks[i].useful_ns > useful->max - stake_ns / 4;
-    if (alike)
-        rs_finding_append(finding, " Nearly as slow: %d more rank%s.", alike, rs_plural(alike));
+    describe_loss(analysis, finding);
 
     struct rs_finding *sender = rs_finding_of(analysis, rs_find_late_senders);
     struct rs_finding *receiver = rs_finding_of(analysis, rs_find_late_receivers);
@@ -173,8 +196,7 @@ void rs_find_slow_node(struct rs_analysis *analysis, const struct rs_check *chec
     if (!(node.min > SLOWER * median_ns && isfinite(slowdown)) ||
         !rs_matters(analysis, node.mean - median_ns))
         return;
-    /* More work looks the same as a slow node, unless instructions or several ranks say otherwise.
-     */
+    /* More work looks like a slow node, unless instructions or several ranks say otherwise. */
     double instructions = relative_instructions(analysis, number);
     if (isfinite(instructions) ? slowdown < SLOWER * instructions : node.ranks < 2)
         return;
@@ -187,8 +209,9 @@ void rs_find_slow_node(struct rs_analysis *analysis, const struct rs_check *chec
                       "node's clock speed, temperature, memory and other processes checked."});
     rs_finding_append(finding,
                       "Every rank on %s is slow: they compute %.2f times as long as those of the "
-                      "median node (%s against %s)",
+                      "%s node (%s against %s)",
                       rs_file_host(analysis->profile, node.max_rank), slowdown,
+                      analysis->profile->nodes.count == 2 ? "other" : "median",
                       rs_time(node.mean).text, rs_time(median_ns).text);
     if (isfinite(instructions))
         rs_finding_append(finding, ", for %.2f times the instructions.", instructions);

@@ -32,7 +32,8 @@ static void find_waiting(struct rs_analysis *analysis, const struct rs_check *ch
     struct rs_finding *finding = rs_finding_add(
         analysis,
         (struct rs_finding){check, .advice = advice, .rank = worst->culprit, .site = worst,
-                            .stake_ns = stake_ns, .estimate = analysis->waits.coverage < 1});
+                            .stake_ns = stake_ns,
+                            .estimate = analysis->waits.coverage < 1 || analysis->waits.estimate});
     rs_finding_append(finding, "Ranks wait %s of the run %s, ",
                       rs_percent(rs_share_of_run(analysis, sum_ns)).text, what);
     if (estimated_wait(worst, kind) < 0.95 * sum_ns)
@@ -45,7 +46,7 @@ static void find_waiting(struct rs_analysis *analysis, const struct rs_check *ch
         rs_finding_append(finding, "; the late call is %s at %s", worst->cause->function,
                           worst->cause->place);
     rs_finding_append(finding, ".");
-    if (finding->estimate)
+    if (analysis->waits.coverage < 1)
         rs_finding_append(finding, " This is scaled up from a trace of %s of the time in MPI.",
                           rs_percent(analysis->waits.coverage).text);
 }

@@ -27,6 +27,7 @@ static const struct member {
     {"regions", 300, RS_NAME_BYTES},
     {"counters", 100, 1000},
     {"metrics", 100, RS_NAME_BYTES},
+    {"messages", 0, 0},
     {"message_sizes", 100, 0},
     {"stalled", 100, RS_NAME_BYTES},
     {"diagnostics", 100, 1000},
@@ -89,14 +90,15 @@ static int write_escaped(const char *text, size_t size, void *out)
     return 0;
 }
 
-void rs_html_write(const struct rs_file *profile, json_t *report, const char *path)
+void rs_html_write(const struct rs_file *profile, json_t *report, int64_t trace_calls,
+                   const char *path)
 {
     FILE *out = rs_staging_open(path);
     json_t *data =
         RS_JSON("{si so so so so so so}", "size", profile->size, "report", report_view(report),
                 "ranks", rs_ranks_view(profile), "matrix", rs_matrix_view(profile), "topology",
                 rs_topology_view(profile), "counters", rs_counters_view(profile), "timeline",
-                rs_timeline_view(profile));
+                rs_timeline_view(profile, trace_calls));
     const char *marker = strstr(rs_html_page, data_marker);
 
     fwrite(rs_html_page, 1, marker - rs_html_page, out);

@@ -5,7 +5,7 @@ enum { MOST_BARS = 512, MOST_MATRIX_SIDE = 192 };
 
 static int64_t outside_mpi_ns(const struct rs_rank_row *rank)
 {
-    return rank->wall_ns - rank->mpi_ns;
+    return RS_MAX(rank->wall_ns - rank->mpi_ns, 0);
 }
 
 /* {block, bars}. A bar has its block's means and its busiest rank; a block without data has none.

@@ -24,6 +24,7 @@ static const char levels[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 
 struct timeline {
     const struct rs_file *profile;
+    int64_t limit; /* of the calls whose messages are matched */
     struct rs_axis axis;
     int64_t block; /* ranks to a lane, or 0 if each thread has its own */
     json_t *lanes;
@@ -36,6 +37,7 @@ struct timeline {
     struct rs_map site_numbers; /* row in the profile, to 1 + place in `sites` */
     int64_t first_call[MOST_LANES], end_call[MOST_LANES];
     size_t message_count;
+    bool limited;
 };
 
 static int class_of(const struct rs_file *profile, int32_t site)
@@ -107,7 +109,7 @@ static void add_lanes(struct timeline *timeline)
     }
 }
 
-/* Grows the stretch from the bin of the median call, where an iterative code is in full swing. */
+/* Grows the stretch from the middle of the analysed calls, where a code is in full swing. */
 static void choose_detail(struct timeline *timeline)
 {
     const struct rs_axis *axis = &timeline->axis;
@@ -116,7 +118,8 @@ static void choose_detail(struct timeline *timeline)
 
     for (int64_t bin = 0; bin < axis->bins; bin++)
         total += calls[bin];
-    for (int64_t before = 0; 2 * (before + calls[first]) < total; first++)
+    timeline->limited = total > timeline->limit;
+    for (int64_t before = 0; 2 * (before + calls[first]) < RS_MIN(total, timeline->limit); first++)
         before += calls[first];
 
     int64_t end = first, room = MOST_CALLS;
@@ -185,22 +188,12 @@ static json_t *calls_of(struct timeline *timeline, size_t lane)
     return calls;
 }
 
-static int compare_side(const void *key, const void *item)
-{
-    const struct rs_message_side *side = key;
-    const struct rs_trace_index_row *trace = item;
-
-    return side->rank != trace->rank ? side->rank - trace->rank : side->thread - trace->thread;
-}
-
 /* Finds a message's end as a lane and a place among that lane's calls, if it is in the stretch. */
 static bool locate(const struct timeline *timeline, const struct rs_message_side *side,
                    json_int_t place[2])
 {
-    const struct rs_trace_index_row *traces = timeline->profile->traces.items;
-    const struct rs_trace_index_row *trace =
-        bsearch(side, traces, timeline->profile->traces.count, sizeof *traces, compare_side);
-    json_int_t lane = trace - traces;
+    const struct rs_file *profile = timeline->profile;
+    json_int_t lane = rs_file_trace(profile, side->rank, side->thread) - profile->traces.items;
 
     place[0] = lane;
     place[1] = side->call - timeline->first_call[lane];
@@ -234,22 +227,24 @@ static json_t *detail_of(struct timeline *timeline)
     for (size_t lane = 0; lane < timeline->profile->traces.count; lane++)
         rs_json_append(calls, calls_of(timeline, lane));
     rs_map_clear(&timeline->site_numbers);
-    rs_match_messages(timeline->profile, add_message, timeline);
+    rs_match_messages(timeline->profile, (struct rs_scope){0, INT32_MAX, timeline->limit},
+                      add_message, timeline);
     return RS_JSON("{sI sI so so so sb}", "start", (json_int_t)timeline->detail_start_ns, "end",
                    (json_int_t)timeline->detail_end_ns, "sites", timeline->sites, "calls", calls,
                    "messages", timeline->messages, "all_messages",
-                   timeline->message_count <= MOST_MESSAGES);
+                   timeline->message_count <= MOST_MESSAGES && !timeline->limited);
 }
 
 /* {start, end, step, block, cut, paused, lanes, detail}, or null without a trace. */
-json_t *rs_timeline_view(const struct rs_file *profile)
+json_t *rs_timeline_view(const struct rs_file *profile, int64_t trace_calls)
 {
     size_t threads = profile->traces.count;
-    if (!threads)
+    if (!threads || !trace_calls)
         return json_null();
 
     struct timeline timeline = {
         .profile = profile,
+        .limit = trace_calls,
         .axis = rs_axis_of(profile, RS_MIN(MOST_BINS, MOST_CELLS / RS_MIN(threads, MOST_LANES))),
         .block = threads > MOST_LANES ? rs_divide_up(profile->size, MOST_LANES) : 0,
         .lanes = json_array()};

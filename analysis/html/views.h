@@ -41,6 +41,6 @@ json_t *rs_ranks_view(const struct rs_file *profile);
 json_t *rs_matrix_view(const struct rs_file *profile);
 json_t *rs_topology_view(const struct rs_file *profile);
 json_t *rs_counters_view(const struct rs_file *profile);
-json_t *rs_timeline_view(const struct rs_file *profile);
+json_t *rs_timeline_view(const struct rs_file *profile, int64_t trace_calls);
 
 #endif

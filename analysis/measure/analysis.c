@@ -28,6 +28,8 @@ static void measure_messages(struct rs_analysis *analysis)
 {
     struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_MESSAGES);
 
+    if (!rs_file_has(analysis->profile, RS_TABLE_MESSAGES))
+        analysis->messages = analysis->message_bytes = NAN;
     for (const struct rs_pair_row *pair; (pair = rs_feed_next(rows));) {
         analysis->messages += pair->count;
         analysis->message_bytes += RS_MAX(pair->bytes, 0);
@@ -41,16 +43,51 @@ static void gather_diagnostics(struct rs_analysis *analysis)
     struct rs_map known = {0};
 
     for (const struct rs_diagnostic_row *row; (row = rs_feed_next(rows));) {
-        uint64_t key = rs_hash_text(rs_hash_text(0, row->code), row->message);
-        if (!rs_map_get(&known, key)) {
+        size_t at = rs_number_of(&known, rs_hash_text(rs_hash_text(0, row->code), row->message));
+        if (at == analysis->diagnostics.count)
             *RS_APPEND(analysis->diagnostics) =
                 (struct rs_diagnostic){row->code, row->message, .rank = row->rank};
-            rs_put(&known, key, analysis->diagnostics.count);
-        }
-        analysis->diagnostics.items[rs_map_get(&known, key) - 1].count++;
+        analysis->diagnostics.items[at].count++;
     }
     rs_map_clear(&known);
     rs_feed_close(rows);
+}
+
+static bool is_snapshot(const struct rs_analysis *analysis)
+{
+    RS_EACH(note, analysis->diagnostics)
+        if (!strcmp(note->code, "snapshot"))
+            return true;
+    return false;
+}
+
+/* For a file that another program wrote. */
+static void note_what_is_lacking(struct rs_analysis *analysis)
+{
+    static const struct {
+        enum rs_table_id table;
+        const char *column, *what;
+    } needs[] = {
+        {RS_TABLE_CALLS, "compute_ns", "the time before each call"},
+        {RS_TABLE_CALLS, "fruitless", "fruitless polls"},
+        {RS_TABLE_MESSAGES, "count", "the traffic between ranks"},
+        {RS_TABLE_MESSAGE_SIZES, "count", "message sizes"},
+        {RS_TABLE_COUNTERS, "total", "counters"},
+        {RS_TABLE_THREADS, "wall_ns", "the lifetimes of threads"},
+        {RS_TABLE_THREADS, "runqueue_ns", "time kept off a processor"},
+        {RS_TABLE_THREADS, "cores", "binding"},
+    };
+
+    for (size_t i = 0; i < RS_COUNT(needs); i++)
+        if (!rs_file_has_column(analysis->profile, needs[i].table, needs[i].column))
+            rs_append(&analysis->lacking, "%s%s",
+                      analysis->lacking ? ", " : "Not in this file, and so in no finding: ",
+                      needs[i].what);
+    if (!analysis->lacking)
+        return;
+    rs_append(&analysis->lacking, ".");
+    *RS_APPEND(analysis->diagnostics) =
+        (struct rs_diagnostic){"not-in-file", analysis->lacking, .rank = -1, .count = 1};
 }
 
 struct rs_analysis *rs_analyse(const struct rs_file *profile, int64_t trace_calls)
@@ -67,7 +104,8 @@ struct rs_analysis *rs_analyse(const struct rs_file *profile, int64_t trace_call
     rs_measure_regions(analysis);
     analysis->totals = rs_count_job(profile, analysis->counter_spread);
     gather_diagnostics(analysis);
-    rs_stalls_find(&analysis->stalls, profile);
+    note_what_is_lacking(analysis);
+    rs_stalls_find(&analysis->stalls, profile, is_snapshot(analysis));
     rs_find(analysis);
     return analysis;
 }
@@ -80,6 +118,7 @@ void rs_analysis_free(struct rs_analysis *analysis)
         free(region->counts);
     rs_stalls_free(&analysis->stalls);
     free(analysis->verdict);
+    free(analysis->lacking);
     free(analysis->findings.items);
     free(analysis->diagnostics.items);
     free(analysis->regions.items);

@@ -11,6 +11,8 @@
 #include "analysis/measure/spread.h"
 #include "analysis/measure/stalls.h"
 
+#include <math.h>
+
 struct rs_analysis;
 
 enum rs_wait {
@@ -30,9 +32,9 @@ struct rs_call_site {
 
     double count, fruitless, bytes_sent, bytes_received;
     struct rs_spread time;
-    double compute_ns;              /* before its calls */
-    double slowest_compute_ns;      /* the part of that on the rank with the most useful time */
-    double messages, tiny_messages; /* both those that it sent and those that it received */
+    double compute_ns;                     /* before its calls */
+    double slowest_ns, slowest_compute_ns; /* the parts of both on the rank with most useful time */
+    double messages, tiny_messages;        /* both those that it sent and those that it received */
 
     double traced_ns;
     double wait_ns[RS_WAIT_KINDS];
@@ -98,6 +100,7 @@ struct rs_analysis {
         bool traced;
         double coverage; /* the share of call_ns that was analysed */
         bool cut, limited, shard_missing;
+        bool estimate; /* the file leaves it open which calls belong together */
         double ns[RS_WAIT_KINDS];
         double late_broadcast_ns, early_reduce_ns; /* parts of RS_WAIT_COLLECTIVE */
         int64_t matched, unmatched, reversed;      /* as in struct rs_timeline */
@@ -107,10 +110,11 @@ struct rs_analysis {
     struct rs_spread *counter_spread;  /* of each event */
     RS_LIST(struct rs_region) regions; /* each before those inside it, the longest first */
     RS_LIST(struct rs_diagnostic) diagnostics;
+    char *lacking; /* the message of the last of those, if it is the reader's own */
     struct rs_stalls stalls;
 
-    RS_LIST(struct rs_finding)
-    findings; /* the most time at stake first, but a cause before its effects */
+    /* The most time at stake first, but a cause before its effects. */
+    RS_LIST(struct rs_finding) findings;
     char *verdict;
 };
 
@@ -126,6 +130,12 @@ void rs_measure_sites(struct rs_analysis *analysis);
 void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls);
 void rs_measure_regions(struct rs_analysis *analysis);
 void rs_find(struct rs_analysis *analysis);
+
+/* In a column of the file, a negative value is an unknown one. */
+static inline double rs_known(int64_t value)
+{
+    return value < 0 ? NAN : (double)value;
+}
 
 static inline struct rs_rank *rs_analysis_rank(const struct rs_analysis *analysis, int32_t rank)
 {

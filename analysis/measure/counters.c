@@ -90,12 +90,10 @@ struct rs_rollup rs_roll_up(const struct rs_file *profile, enum rs_level level)
         int32_t owner =
             rs_level_is_of_ranks(level) ? row->rank : rs_file_rank(profile, row->rank)->node;
         int32_t number = number_at(level, row, thread);
-        uint64_t key = rs_hash(0, (uint64_t)owner << 32 | (uint32_t)number);
-        if (!rs_map_get(&known, key)) {
+        size_t at = rs_number_of(&known, rs_hash(0, (uint64_t)owner << 32 | (uint32_t)number));
+        if (at == rollup.units.count)
             *RS_APPEND(rollup.units) = new_unit(profile, owner, number);
-            rs_put(&known, key, rollup.units.count);
-        }
-        add_row(profile, rollup.units.items[rs_map_get(&known, key) - 1], row, thread);
+        add_row(profile, rollup.units.items[at], row, thread);
     }
     if (rollup.units.count)
         qsort(rollup.units.items, rollup.units.count, sizeof *rollup.units.items, compare_units);

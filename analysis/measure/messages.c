@@ -25,8 +25,7 @@ struct side {
 
 struct node {
     struct side side;
-    uint32_t
-        next; /* nodes are numbered from 1; a queue is a ring, which its last node stands for */
+    uint32_t next; /* numbered from 1; a queue is a ring, which its last node stands for */
 };
 
 struct rs_messages {
@@ -96,13 +95,7 @@ static uint32_t call_of(const struct rs_timeline *timeline, size_t thread, int64
     return n >= 0 && n < timeline->first[thread + 1] - first ? first + n : 0;
 }
 
-static int compare_threads(const void *thread, const void *trace)
-{
-    return RS_ORDER(*(const int32_t *)thread, ((const struct rs_trace_index_row *)trace)->thread);
-}
-
-/* Channels are told apart by a 64-bit hash: among a million, two collide once in 30 million runs.
- */
+/* Among a million channels, two have the same 64-bit hash once in 30 million runs. */
 static uint64_t channel_of(const struct rs_trace_message_row *row)
 {
     bool received = row->event == RS_MESSAGE_RECEIVED;
@@ -111,7 +104,7 @@ static uint64_t channel_of(const struct rs_trace_message_row *row)
     return rs_hash(rs_hash(rs_hash(0, from << 32 | to), row->comm), row->tag);
 }
 
-static void load_thread(struct rs_messages *messages, size_t thread, size_t begin, size_t end)
+static void load_thread(struct rs_messages *messages, size_t thread)
 {
     const struct rs_timeline *timeline = messages->timeline;
     const struct rs_trace_index_row *traces = timeline->profile->traces.items;
@@ -124,8 +117,10 @@ static void load_thread(struct rs_messages *messages, size_t thread, size_t begi
             messages->ends.count + RS_MIN(traces[thread].messages, 2 * calls), sizeof(struct end));
 
     for (const struct rs_trace_message_row *row; (row = rs_feed_next(rows));) {
-        const struct rs_trace_index_row *poster = bsearch(
-            &row->post_thread, &traces[begin], end - begin, sizeof *traces, compare_threads);
+        const struct rs_trace_index_row *poster =
+            row->post_thread == row->thread
+                ? &traces[thread]
+                : rs_file_trace(timeline->profile, row->rank, row->post_thread);
         uint32_t call = call_of(timeline, thread, row->call);
         uint32_t post = poster ? call_of(timeline, poster - traces, row->post_call) : 0;
         if (!call || messages->ends.count == RS_MOST_CALLS)
@@ -146,7 +141,7 @@ void rs_messages_load(struct rs_messages *messages, size_t begin, size_t end)
 
     messages->ends.count = messages->envelopes.count = 0;
     for (size_t thread = begin; thread < end; thread++)
-        load_thread(messages, thread, begin, end);
+        load_thread(messages, thread);
 
     free(messages->posted);
     messages->first_call = first[begin];

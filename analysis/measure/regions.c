@@ -3,43 +3,63 @@
 
 #include <math.h>
 
-/* Returns, for each row of `regions`, the index of the region that it was added to. */
-static uint32_t *merge_rows(struct rs_analysis *analysis)
+/* A row of `regions`, and the region that it was added to. */
+struct part {
+    uint32_t region;
+    int32_t rank;
+    int64_t total_ns;
+};
+
+typedef RS_LIST(struct part) part_list;
+
+static part_list merge_rows(struct rs_analysis *analysis)
 {
     struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_REGIONS);
-    RS_LIST(uint32_t) merged = {0};
+    part_list parts = {0};
     struct rs_map known = {0};
 
     for (const struct rs_region_row *row; (row = rs_feed_next(rows));) {
-        int64_t parent = merged.count && row->parent >= 0 ? (int64_t)merged.items[row->parent] : -1;
-        uint64_t key = rs_hash_text(rs_hash(0, parent), row->name);
-        if (!rs_map_get(&known, key)) {
+        int64_t parent =
+            parts.count && row->parent >= 0 ? (int64_t)parts.items[row->parent].region : -1;
+        size_t at = rs_number_of(&known, rs_hash_text(rs_hash(0, parent), row->name));
+        if (at == analysis->regions.count)
             *RS_APPEND(analysis->regions) = (struct rs_region){.name = row->name, .parent = parent};
-            rs_put(&known, key, analysis->regions.count);
-        }
+        *RS_APPEND(parts) = (struct part){at, row->rank, row->total_ns};
 
-        uint32_t index = *RS_APPEND(merged) = rs_map_get(&known, key) - 1;
-        struct rs_region *region = &analysis->regions.items[index];
-        double *longest = rs_spread_value(&region->time, row->rank);
-        *longest = fmax(*longest, row->total_ns);
+        struct rs_region *region = &analysis->regions.items[at];
         region->count += row->count;
         region->total_ns += row->total_ns;
         region->mpi_ns += row->mpi_ns;
     }
-    RS_EACH(region, analysis->regions)
-        rs_spread_close(&region->time);
     rs_map_clear(&known);
     rs_feed_close(rows);
-    return merged.items;
+    return parts;
 }
 
-static void add_counters(struct rs_analysis *analysis, const uint32_t *merged)
+static int compare_parts(const void *left, const void *right)
+{
+    return RS_ORDER(((const struct part *)left)->rank, ((const struct part *)right)->rank);
+}
+
+/* The reader cannot put these rows in rank order, since others refer to them by number. */
+static void spread_over_ranks(struct rs_analysis *analysis, part_list parts)
+{
+    qsort(parts.items, parts.count, sizeof *parts.items, compare_parts);
+    RS_EACH(part, parts) {
+        double *longest = rs_spread_value(&analysis->regions.items[part->region].time, part->rank);
+        *longest = fmax(*longest, part->total_ns);
+    }
+    RS_EACH(region, analysis->regions)
+        rs_spread_close(&region->time);
+}
+
+static void add_counters(struct rs_analysis *analysis, const struct part *parts)
 {
     struct rs_feed *rows = rs_feed_open(analysis->profile, RS_TABLE_REGION_COUNTERS);
     size_t events = analysis->profile->events.count;
 
     for (const struct rs_region_counter_row *row; (row = rs_feed_next(rows));) {
-        struct rs_region *region = &analysis->regions.items[merged[row->region]];
+        struct rs_region *region = &analysis->regions.items[parts[row->region].region];
         if (!region->counts) {
             region->counts = RS_NEW(double, events);
             for (size_t event = 0; event < events; event++)
@@ -62,8 +82,7 @@ static int compare_siblings(const void *left, const void *right, void *context)
     return a->time.sum != b->time.sum ? RS_ORDER(b->time.sum, a->time.sum) : RS_ORDER(a, b);
 }
 
-/* Depth first, without recursion: a region's place follows from the sizes of the subtrees before
- * it. */
+/* Depth first, without recursion: a place follows from the sizes of the subtrees before it. */
 static void order_as_tree(struct rs_analysis *analysis)
 {
     struct rs_region *regions = analysis->regions.items;
@@ -103,11 +122,12 @@ static void order_as_tree(struct rs_analysis *analysis)
 
 void rs_measure_regions(struct rs_analysis *analysis)
 {
-    uint32_t *merged = merge_rows(analysis);
+    part_list parts = merge_rows(analysis);
 
-    if (!merged)
+    if (!parts.count)
         return;
-    add_counters(analysis, merged);
+    add_counters(analysis, parts.items);
+    spread_over_ranks(analysis, parts);
     order_as_tree(analysis);
-    free(merged);
+    free(parts.items);
 }

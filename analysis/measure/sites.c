@@ -19,10 +19,10 @@ static void index_sites(struct rs_analysis *analysis)
     struct rs_map known = {0};
 
     RS_EACH(site, analysis->sites)
-        rs_put(&known, identity(profile, site->row), site - analysis->sites.items + 1);
+        rs_number_of(&known, identity(profile, site->row));
     for (size_t row = 0; row < profile->sites.count; row++) {
-        uint64_t key = identity(profile, row);
-        if (!rs_map_get(&known, key)) {
+        size_t at = rs_number_of(&known, identity(profile, row));
+        if (at == analysis->sites.count)
             analysis->sites.items[analysis->sites.count++] = (struct rs_call_site){
                 .row = row,
                 .kind = profile->kinds[row],
@@ -30,9 +30,7 @@ static void index_sites(struct rs_analysis *analysis)
                 .place = rs_file_place(profile, row),
                 .culprit = -1,
             };
-            rs_put(&known, key, analysis->sites.count);
-        }
-        analysis->site_of[row] = &analysis->sites.items[rs_map_get(&known, key) - 1];
+        analysis->site_of[row] = &analysis->sites.items[at];
     }
     rs_map_clear(&known);
 }
@@ -44,13 +42,15 @@ static void add_calls(struct rs_analysis *analysis)
     for (const struct rs_call_row *row; (row = rs_feed_next(rows));) {
         struct rs_call_site *site = analysis->site_of[row->site];
         site->count += row->count;
-        site->fruitless += RS_MAX(row->fruitless, 0);
-        site->bytes_sent += RS_MAX(row->bytes_sent, 0);
-        site->bytes_received += RS_MAX(row->bytes_received, 0);
-        site->compute_ns += RS_MAX(row->compute_ns, 0);
+        site->fruitless += rs_known(row->fruitless);
+        site->bytes_sent += rs_known(row->bytes_sent);
+        site->bytes_received += rs_known(row->bytes_received);
+        site->compute_ns += rs_known(row->compute_ns);
         *rs_spread_value(&site->time, row->rank) += row->total_ns;
-        if (row->rank == analysis->useful.max_rank)
-            site->slowest_compute_ns += RS_MAX(row->compute_ns, 0);
+        if (row->rank == analysis->useful.max_rank) {
+            site->slowest_ns += row->total_ns;
+            site->slowest_compute_ns += rs_known(row->compute_ns);
+        }
         if (site->kind != RS_KIND_INIT)
             analysis->call_ns += row->total_ns;
     }

@@ -14,6 +14,7 @@ struct gathering {
 struct search {
     const struct rs_file *profile;
     struct rs_stalls *stalls;
+    bool live;
     RS_LIST(struct rs_pending_row) pending; /* by rank and thread */
     struct rs_map offers;                   /* the sends and receives that are posted */
     RS_LIST(struct gathering) gatherings;   /* by communicator, once all are known */
@@ -22,9 +23,9 @@ struct search {
 
 void rs_peers_add(struct rs_peers *peers, int32_t rank)
 {
-    for (int i = 0; i < RS_MIN(peers->count, RS_PEERS_KEPT); i++)
-        if (peers->ranks[i] == rank)
-            return;
+    if (peers->count && peers->last == rank)
+        return;
+    peers->last = rank;
     if (peers->count < RS_PEERS_KEPT)
         peers->ranks[peers->count] = rank;
     peers->count++;
@@ -185,13 +186,15 @@ static void add_call(struct search *search, const struct rs_pending_row *call, s
     struct rs_stall *stall = RS_APPEND(search->stalls->all);
     enum rs_kind kind = kind_of(profile, call);
 
-    *stall = (struct rs_stall){call->rank,
-                               call->thread,
-                               true,
-                               call->site,
-                               RS_NONE,
-                               call->comm,
-                               .waited_ns = RS_MAX(latest_ns - call->since_ns, 0)};
+    *stall = (struct rs_stall){
+        .rank = call->rank,
+        .thread = call->thread,
+        .in_mpi = 1,
+        .site = call->site,
+        .tag = RS_NONE,
+        .comm = call->comm,
+        .waited_ns = search->live ? RS_MAX(latest_ns - call->since_ns, 0) : RS_NONE,
+    };
     if (search->gatherings.count && gathers(profile, call))
         wait_for_absentees(search, stall, call);
     if (is_send(profile, call) || is_receive(profile, call)) {
@@ -220,10 +223,14 @@ static void list_stalls(struct search *search)
             if (pending[i].kind == RS_PENDING_CALL && pending[i].site >= 0)
                 add_call(search, &pending[i], begin, end, latest_ns);
         if (!rank->finalized && search->stalls->all.count == before)
-            *RS_APPEND(search->stalls->all) =
-                (struct rs_stall){rank->rank,      0,       rank->in_mpi && rank->last_site >= 0,
-                                  rank->last_site, RS_NONE, -1,
-                                  .waited_ns = -1};
+            *RS_APPEND(search->stalls->all) = (struct rs_stall){
+                .rank = rank->rank,
+                .in_mpi = rank->last_site < 0 ? 0 : RS_ORDER(rank->in_mpi, 0),
+                .site = rank->last_site,
+                .tag = RS_NONE,
+                .comm = RS_NONE,
+                .waited_ns = RS_NONE,
+            };
     }
 }
 
@@ -275,9 +282,9 @@ static void find_missing(struct rs_stalls *stalls, const struct rs_file *profile
     stalls->missing.count = profile->size - profile->ranks.count;
 }
 
-void rs_stalls_find(struct rs_stalls *stalls, const struct rs_file *profile)
+void rs_stalls_find(struct rs_stalls *stalls, const struct rs_file *profile, bool live)
 {
-    struct search search = {.profile = profile, .stalls = stalls};
+    struct search search = {.profile = profile, .stalls = stalls, .live = live};
 
     *stalls = (struct rs_stalls){.holder = -1};
     find_missing(stalls, profile);

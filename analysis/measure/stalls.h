@@ -8,21 +8,21 @@ enum { RS_PEERS_KEPT = 8 };
 
 /* Some ranks, of which the first few are known by number. */
 struct rs_peers {
-    int32_t count;
+    int32_t count, last;
     int32_t ranks[RS_PEERS_KEPT];
 };
 
-/* Adds a rank, unless it is among those that are known. */
+/* Ranks are added in ascending order, and one that is repeated counts once. */
 void rs_peers_add(struct rs_peers *peers, int32_t rank);
 
 /* A thread inside an MPI call, or a rank that did not finalize and is in none. */
 struct rs_stall {
     int32_t rank, thread;
-    bool in_mpi;
+    int in_mpi;   /* 1, 0, or -1 if the file does not say */
     int32_t site; /* the call; outside MPI, the last one or -1 */
     int32_t tag;  /* of a blocking send or receive; otherwise RS_NONE */
     int64_t comm;
-    int64_t waited_ns; /* up to the latest time in the profile; -1 if unknown */
+    int64_t waited_ns; /* up to the snapshot; -1 if unknown */
     struct rs_peers waits_for;
     bool any_source;
 };
@@ -34,7 +34,8 @@ struct rs_stalls {
     struct rs_peers missing;      /* those that left no data */
 };
 
-void rs_stalls_find(struct rs_stalls *stalls, const struct rs_file *profile);
+/* Calls are timed only if the job is `live`: a dead one's profile ends where they began. */
+void rs_stalls_find(struct rs_stalls *stalls, const struct rs_file *profile, bool live);
 void rs_stalls_free(struct rs_stalls *stalls);
 
 /* The first stall of a rank, or NULL. */

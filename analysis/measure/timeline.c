@@ -3,21 +3,28 @@
 
 #include "analysis/progress.h"
 
+static int64_t calls_in_scope(const struct rs_timeline *timeline,
+                              const struct rs_trace_index_row *trace)
+{
+    bool wanted =
+        trace->rank >= timeline->scope.first_rank && trace->rank <= timeline->scope.last_rank;
+    return wanted && rs_file_has_trace(timeline->profile, trace) ? trace->rows : 0;
+}
+
 static void number_calls(struct rs_timeline *timeline)
 {
     const struct rs_file *profile = timeline->profile;
-    double total = 0;
+    double total = 0, limit = RS_MIN(timeline->scope.calls, RS_MOST_CALLS);
 
     RS_EACH(trace, profile->traces)
-        total += rs_file_has_trace(profile, trace) ? trace->rows : 0;
-    timeline->limited = total > timeline->limit;
+        total += calls_in_scope(timeline, trace);
+    timeline->limited = total > limit;
 
-    double share = timeline->limited ? timeline->limit / total : 1;
+    double share = timeline->limited ? limit / total : 1;
     uint32_t *first = timeline->first = RS_NEW(uint32_t, profile->traces.count + 1);
     *first = 1;
     RS_EACH(trace, profile->traces) {
-        first[1] =
-            first[0] + (rs_file_has_trace(profile, trace) ? (uint32_t)(trace->rows * share) : 0);
+        first[1] = first[0] + (uint32_t)(calls_in_scope(timeline, trace) * share);
         first++;
     }
     timeline->calls = RS_NEW(struct rs_traced_call, *first);
@@ -124,7 +131,8 @@ void rs_timeline_build(struct rs_timeline *timeline)
     for (size_t begin = 0, end; begin < threads; begin = end) {
         for (end = begin + 1; end < threads && traces[end].rank == traces[begin].rank;)
             end++;
-        match_rank(timeline, messages, collectives, begin, end);
+        if (timeline->first[end] > timeline->first[begin])
+            match_rank(timeline, messages, collectives, begin, end);
         rs_progress_show(&progress, (double)timeline->first[end] / timeline->first[threads]);
     }
     rs_progress_end(&progress);
@@ -152,12 +160,12 @@ const struct rs_trace_index_row *rs_timeline_owner(const struct rs_timeline *tim
     return &timeline->profile->traces.items[low];
 }
 
-void rs_match_messages(const struct rs_file *profile,
+void rs_match_messages(const struct rs_file *profile, struct rs_scope scope,
                        void (*visit)(const struct rs_message *message, void *context),
                        void *context)
 {
     struct rs_timeline timeline = {
-        .profile = profile, .limit = RS_MOST_CALLS, .visit = visit, .context = context};
+        .profile = profile, .scope = scope, .visit = visit, .context = context};
 
     rs_timeline_build(&timeline);
     rs_timeline_free(&timeline);

@@ -26,7 +26,7 @@ struct __attribute__((packed, aligned(4))) rs_traced_call {
 
 struct rs_timeline {
     const struct rs_file *profile;
-    int64_t limit; /* of calls; past it, the same share is taken from the start of each thread */
+    struct rs_scope scope;
     void (*visit)(const struct rs_message *message, void *context); /* may be NULL */
     void *context;
 
@@ -51,13 +51,6 @@ const struct rs_trace_index_row *rs_timeline_owner(const struct rs_timeline *tim
 static inline enum rs_kind rs_timeline_kind(const struct rs_timeline *timeline, uint32_t call)
 {
     return timeline->profile->kinds[timeline->calls[call].site];
-}
-
-/* The collectives whose waiting is known. In a scan or a neighbourhood, it depends on the ranks'
- * layout. */
-static inline bool rs_is_collective(enum rs_kind kind)
-{
-    return kind >= RS_KIND_BARRIER && kind <= RS_KIND_ALL_TO_ONE;
 }
 
 /*

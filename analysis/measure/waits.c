@@ -115,7 +115,7 @@ static void add_up(struct rs_analysis *analysis)
 void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls)
 {
     const struct rs_file *profile = analysis->profile;
-    struct rs_timeline timeline = {.profile = profile, .limit = RS_MIN(trace_calls, RS_MOST_CALLS)};
+    struct rs_timeline timeline = {.profile = profile, .scope = {0, INT32_MAX, trace_calls}};
     struct rs_wait_states *waits = &analysis->waits;
     struct blame blame = {0};
 
@@ -136,6 +136,10 @@ void rs_measure_waits(struct rs_analysis *analysis, int64_t trace_calls)
 
     name_culprits(analysis, &blame);
     add_up(analysis);
+    waits->estimate = rs_file_guessed(profile) ||
+                      (waits->unmatched && !rs_file_has(profile, RS_TABLE_TRACE_MESSAGES));
+    if (waits->estimate && !waits->matched)
+        waits->ns[RS_WAIT_LATE_SENDER] = waits->ns[RS_WAIT_LATE_RECEIVER] = NAN;
     rs_map_clear(&blame.by_rank);
     rs_map_clear(&blame.by_site);
 }

@@ -1,8 +1,6 @@
 /* Checks each row before anything uses its numbers as indexes or adds its times. */
 #include "analysis/read/reader.h"
 
-/* 73 years. Sums and differences of three such times cannot overflow. */
-#define MAX_TIME (INT64_C(1) << 61)
 #define MAX_ROWS (INT64_C(1) << 48)
 
 #define LAST(list) ((list).count ? &(list).items[(list).count - 1] : NULL)
@@ -14,12 +12,12 @@ static bool within(int64_t value, int64_t low, int64_t end)
 
 static bool is_time(int64_t ns)
 {
-    return within(ns, -MAX_TIME, MAX_TIME);
+    return within(ns, -RS_MAX_TIME, RS_MAX_TIME);
 }
 
 static bool is_duration(int64_t ns)
 {
-    return within(ns, 0, MAX_TIME);
+    return within(ns, 0, RS_MAX_TIME);
 }
 
 static bool is_peer(const struct rs_file *profile, int32_t peer)
@@ -37,14 +35,16 @@ static bool is_event(const struct rs_file *profile, int64_t event)
     return within(event, 0, profile->events.count);
 }
 
-static bool comes_after(int32_t rank, int32_t thread, int32_t last_rank, int32_t last_thread)
+int rs_compare_owners(const void *left, const void *right)
 {
-    return rank > last_rank || (rank == last_rank && thread > last_thread);
+    const int32_t *a = left, *b = right;
+    return a[0] != b[0] ? RS_ORDER(a[0], b[0]) : RS_ORDER(a[1], b[1]);
 }
 
 static bool valid_node(const struct rs_file *profile, const struct rs_node_row *row)
 {
-    return within(row->topology, -1, profile->topologies.count);
+    return !rs_file_has(profile, RS_TABLE_TOPOLOGIES) ||
+           within(row->topology, -1, profile->topologies.count);
 }
 
 static bool valid_rank(const struct rs_file *profile, const struct rs_rank_row *row)
@@ -62,9 +62,9 @@ static bool valid_thread(const struct rs_file *profile, const struct rs_thread_r
     const struct rs_thread_row *last = LAST(profile->threads);
 
     return rs_file_rank(profile, row->rank) && row->thread >= 0 &&
-           (!last || comes_after(row->rank, row->thread, last->rank, last->thread)) &&
-           is_time(row->start_ns) && is_time(row->wall_ns) && is_time(row->cpu_ns) &&
-           is_time(row->runqueue_ns) && is_time(row->mpi_ns);
+           (!last || rs_compare_owners(row, last) > 0) && is_time(row->start_ns) &&
+           is_time(row->wall_ns) && is_time(row->cpu_ns) && is_time(row->runqueue_ns) &&
+           is_time(row->mpi_ns);
 }
 
 static bool valid_call(const struct rs_file *profile, const struct rs_call_row *row)
@@ -99,8 +99,7 @@ static bool valid_region(const struct rs_file *profile, const struct rs_region_r
 static bool valid_region_counter(const struct rs_file *profile,
                                  const struct rs_region_counter_row *row)
 {
-    return within(row->region, 0, profile->reader->datasets[RS_TABLE_REGIONS].rows) &&
-           is_event(profile, row->event);
+    return within(row->region, 0, profile->reader->regions) && is_event(profile, row->event);
 }
 
 static bool valid_pending(const struct rs_file *profile, const struct rs_pending_row *row)
@@ -120,7 +119,7 @@ static bool valid_index(const struct rs_file *profile, const struct rs_trace_ind
     const struct rs_trace_index_row *last = LAST(profile->traces);
 
     return rs_file_rank(profile, row->rank) && within(row->shard, -1, profile->shards.count) &&
-           (!last || comes_after(row->rank, row->thread, last->rank, last->thread)) &&
+           (!last || rs_compare_owners(row, last) > 0) &&
            within(row->first_row | row->rows | row->first_message | row->messages |
                       row->first_counter | row->counters,
                   0, MAX_ROWS) &&

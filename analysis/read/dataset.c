@@ -1,6 +1,5 @@
 /* Reads tables from HDF5, trusting no size that the file states. */
-#include "analysis/read/dataset.h"
-
+#include "analysis/read/reader.h"
 #include "analysis/read/watchdog.h"
 #include "hdf5out/types.h"
 
@@ -11,7 +10,8 @@
 enum {
     MAX_DEFLATE_RATIO = 1032,
     MAX_CHUNK_BYTES = 64 << 20,
-    MAX_ROW_BYTES = 4096,
+    MAX_ROW_BYTES = 256 << 10,
+    BLOCK_BYTES = 1 << 20,
     REASON_SIZE = 200,
 };
 
@@ -51,15 +51,38 @@ int64_t rs_h5_number(hid_t file, const char *name)
     return read_attribute(file, name, H5T_NATIVE_INT64, &value) ? value : -1;
 }
 
+/*
+ * Makes the type of a stored text fit to read it in, since HDF5 converts neither between character
+ * sets nor between fixed and variable lengths. Returns the bytes that a fixed one takes, or 0.
+ */
+static size_t fit_text_type(hid_t type)
+{
+    if (H5Tis_variable_str(type) > 0)
+        return 0;
+
+    size_t size = H5Tget_size(type) + 1;
+    H5Tset_size(type, size);
+    H5Tset_strpad(type, H5T_STR_NULLTERM);
+    return size;
+}
+
 const char *rs_h5_text(hid_t file, const char *name, struct rs_strings *strings)
 {
-    hid_t type = rs_h5_column_type(RS_TEXT);
-    char *text = NULL;
-    const char *kept =
-        rs_strings_keep(strings, read_attribute(file, name, type, &text) ? text : "");
+    hid_t attribute = H5Aopen(file, name, H5P_DEFAULT), stored = H5Aget_type(attribute);
+    hid_t type = H5Tcopy(stored);
+    const char *kept = "";
 
-    H5free_memory(text);
+    if (H5Tget_class(type) == H5T_STRING) {
+        size_t size = fit_text_type(type);
+        char *fixed = RS_NEW(char, size), *variable = NULL;
+        if (read_attribute(file, name, type, size ? (void *)fixed : &variable))
+            kept = rs_strings_keep(strings, size ? fixed : variable);
+        H5free_memory(variable);
+        free(fixed);
+    }
     H5Tclose(type);
+    H5Tclose(stored);
+    H5Aclose(attribute);
     return kept;
 }
 
@@ -112,16 +135,84 @@ static _Noreturn void refuse(const struct rs_dataset *dataset, const char *fault
     rs_fail("%s is corrupt: table %s %s", dataset->path, rs_tables[dataset->table].path, fault);
 }
 
-static void check_columns(const struct rs_dataset *dataset, hid_t stored)
+/* Opens the dataset and returns its type, or a negative value if the file has no such table. */
+static hid_t open_table(struct rs_dataset *dataset, hid_t file)
+{
+    const char *name = rs_tables[dataset->table].path;
+    H5L_info_t link;
+
+    /* Looking into a group that is not there is an error, and so is damage on the way. */
+    for (size_t length = 0; name[length];) {
+        length += 1 + strcspn(name + length + 1, "/");
+        char *part = rs_format("%.*s", (int)length, name);
+        bool exists = must(H5Lexists(file, part, H5P_DEFAULT), dataset->path);
+        if (exists)
+            must(H5Lget_info(file, part, &link, H5P_DEFAULT), dataset->path);
+        free(part);
+        if (!exists)
+            return H5I_INVALID_HID;
+        if (link.type != H5L_TYPE_HARD)
+            refuse(dataset, "is behind a link");
+    }
+    dataset->id = must(H5Dopen2(file, name, H5P_DEFAULT), dataset->path);
+    return must(H5Dget_type(dataset->id), dataset->path);
+}
+
+static uint32_t find_columns(const struct rs_table *table, hid_t stored)
+{
+    uint32_t columns = 0;
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        int member = H5Tget_member_index(stored, table->columns[i].name);
+        if (member >= 0 && (H5Tget_member_class(stored, member) == H5T_STRING) ==
+                               (table->columns[i].type == RS_TEXT))
+            columns |= 1U << i;
+    }
+    return columns;
+}
+
+uint32_t rs_dataset_columns(hid_t file, const char *path, enum rs_table_id table)
+{
+    struct rs_dataset dataset = {.path = path, .table = table};
+    uint32_t columns = 0;
+
+    rs_watchdog_start(path);
+    hid_t stored = open_table(&dataset, file);
+    if (stored >= 0) {
+        columns = find_columns(&rs_tables[table], stored);
+        H5Tclose(stored);
+        H5Dclose(dataset.id);
+    }
+    rs_watchdog_stop();
+    return rs_schema_accept(path, table, stored >= 0, columns);
+}
+
+/* In memory a row is our struct, and after it the characters of any texts of fixed length. */
+static void make_row_type(struct rs_dataset *dataset, hid_t stored)
 {
     const struct rs_table *table = &rs_tables[dataset->table];
 
-    if (H5Tget_class(stored) != H5T_COMPOUND || H5Tget_size(stored) > MAX_ROW_BYTES)
-        refuse(dataset, "is not made of rows");
-    for (size_t i = 0; i < table->column_count; i++)
-        if (H5Tget_member_index(stored, table->columns[i].name) < 0)
-            rs_fail("%s is corrupt: table %s has no column %s", dataset->path, table->path,
-                    table->columns[i].name);
+    dataset->stride = table->row_size;
+    dataset->row_type = H5Tcreate(H5T_COMPOUND, dataset->stride);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct rs_column *column = &table->columns[i];
+        if (!(dataset->columns & 1U << i))
+            continue;
+
+        bool text = column->type == RS_TEXT;
+        hid_t type = text ? H5Tget_member_type(stored, H5Tget_member_index(stored, column->name))
+                          : rs_h5_column_type(column->type);
+        size_t size = text ? fit_text_type(type) : 0;
+        if (size) {
+            dataset->characters[i] = dataset->stride;
+            dataset->stride += (size + 7) / 8 * 8;
+            H5Tset_size(dataset->row_type, dataset->stride);
+        }
+        must(H5Tinsert(dataset->row_type, column->name,
+                       size ? dataset->characters[i] : column->offset, type),
+             dataset->path);
+        H5Tclose(type);
+    }
 }
 
 static bool has_our_filters(hid_t layout)
@@ -134,7 +225,7 @@ static bool has_our_filters(hid_t layout)
 static void read_layout(struct rs_dataset *dataset, hid_t stored)
 {
     hid_t layout = must(H5Dget_create_plist(dataset->id), dataset->path);
-    hsize_t chunk_rows = RS_CHUNK_ROWS;
+    hsize_t chunk_rows = 1;
 
     if (H5Pget_layout(layout) == H5D_VIRTUAL || H5Pget_external_count(layout))
         refuse(dataset, "is stored in other files");
@@ -143,9 +234,8 @@ static void read_layout(struct rs_dataset *dataset, hid_t stored)
     if (!chunk_rows || chunk_rows > MAX_CHUNK_BYTES / H5Tget_size(stored))
         refuse(dataset, "has chunks of more than 64 MiB");
     dataset->chunk_rows = chunk_rows;
-    dataset->direct = chunk_rows <= RS_CHUNK_ROWS && has_our_filters(layout) &&
-                      !rs_table_has_text(&rs_tables[dataset->table]) &&
-                      H5Tequal(stored, dataset->row_type) > 0;
+    dataset->direct = chunk_rows <= RS_CHUNK_ROWS && has_our_filters(layout) && dataset->ours &&
+                      !rs_table_has_text(&rs_tables[dataset->table]);
     H5Pclose(layout);
 }
 
@@ -172,15 +262,18 @@ void rs_dataset_open(struct rs_dataset *dataset, hid_t file, const char *path,
     rs_watchdog_start(path);
     must(H5Fget_filesize(file, &file_size), path);
     *dataset = (struct rs_dataset){.path = path, .table = table, .file_size = file_size};
-    H5L_info_t link;
-    if (H5Lget_info(file, rs_tables[table].path, &link, H5P_DEFAULT) < 0 ||
-        link.type != H5L_TYPE_HARD)
-        refuse(dataset, "is missing");
-    dataset->id = must(H5Dopen2(file, rs_tables[table].path, H5P_DEFAULT), path);
-    dataset->row_type = rs_h5_row_type(&rs_tables[table]);
 
-    hid_t stored = must(H5Dget_type(dataset->id), path);
-    check_columns(dataset, stored);
+    hid_t stored = open_table(dataset, file), ours = rs_h5_row_type(&rs_tables[table]);
+    if (stored >= 0)
+        dataset->columns =
+            rs_schema_accept(path, table, true, find_columns(&rs_tables[table], stored));
+    if (!dataset->columns)
+        refuse(dataset, "is missing");
+    if (H5Tget_size(stored) > MAX_ROW_BYTES)
+        refuse(dataset, "has rows of more than 256 KiB");
+    dataset->ours = H5Tequal(stored, ours) > 0;
+    H5Tclose(ours);
+    make_row_type(dataset, stored);
     read_layout(dataset, stored);
     read_extent(dataset, stored);
     H5Tclose(stored);
@@ -230,23 +323,34 @@ static void *allocate_text(size_t size, void *context)
     return *RS_APPEND(texts->all) = malloc(size);
 }
 
-static void keep_texts(struct rs_dataset *dataset, struct rs_strings *strings)
+/* Points the texts of a column at kept copies, or fills in a column that the file lacks. */
+static void finish_column(struct rs_dataset *dataset, size_t i, struct rs_strings *strings)
 {
-    const struct rs_table *table = &rs_tables[dataset->table];
+    const struct rs_column *column = &rs_tables[dataset->table].columns[i];
+    bool stored = dataset->columns & 1U << i;
+    int value = stored ? 0 : rs_schema_default(dataset->table, i);
 
-    for (size_t i = 0; i < table->column_count; i++)
-        for (int64_t row = 0; table->columns[i].type == RS_TEXT && row < dataset->block_rows;
-             row++) {
-            void *cell = dataset->block + row * table->row_size + table->columns[i].offset;
-            const char **text = cell;
-            *text = rs_strings_keep(strings, *text);
-        }
+    if (stored && column->type != RS_TEXT)
+        return;
+    for (int64_t n = 0; n < dataset->block_rows; n++) {
+        char *row = dataset->block + n * dataset->stride;
+        void *cell = row + column->offset;
+        if (column->type == RS_INT32)
+            *(int32_t *)cell = value;
+        else if (column->type != RS_TEXT)
+            *(int64_t *)cell = value;
+        else if (!stored)
+            *(const char **)cell = "";
+        else
+            *(const char **)cell = rs_strings_keep(
+                strings, dataset->characters[i] ? row + dataset->characters[i] : *(char **)cell);
+    }
 }
 
 static void read_block(struct rs_dataset *dataset, struct rs_strings *strings)
 {
     hsize_t first = dataset->block_first, count = dataset->block_rows;
-    size_t size = count * rs_tables[dataset->table].row_size;
+    size_t size = count * dataset->stride;
     struct texts texts = {.budget = dataset->file_size + size};
     hid_t stored = H5Dget_space(dataset->id), wanted = H5Screate_simple(1, &count, NULL);
     hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
@@ -257,7 +361,8 @@ static void read_block(struct rs_dataset *dataset, struct rs_strings *strings)
     H5Sselect_hyperslab(stored, H5S_SELECT_SET, &first, NULL, &count, NULL);
     must(H5Dread(dataset->id, dataset->row_type, wanted, stored, transfer, dataset->block),
          dataset->path);
-    keep_texts(dataset, strings);
+    for (size_t i = 0; i < rs_tables[dataset->table].column_count; i++)
+        finish_column(dataset, i, strings);
 
     RS_EACH(text, texts.all)
         free(*text);
@@ -269,11 +374,10 @@ static void read_block(struct rs_dataset *dataset, struct rs_strings *strings)
 
 void rs_dataset_load(struct rs_dataset *dataset, int64_t row, struct rs_strings *strings)
 {
-    /* Whole chunks, so that none is inflated twice; for HDF5's filters, enough to be worth a call.
-     */
-    int64_t step = dataset->chunk_rows;
-    if (!dataset->direct && step < RS_CHUNK_ROWS)
-        step *= RS_CHUNK_ROWS / step;
+    /* Whole chunks, so that none is inflated twice; through HDF5, enough to be worth a call. */
+    int64_t step = RS_MIN(dataset->chunk_rows, (int64_t)(MAX_CHUNK_BYTES / dataset->stride));
+    if (!dataset->direct)
+        step *= RS_MAX(BLOCK_BYTES / dataset->stride / step, 1);
 
     dataset->block_first = row - row % step;
     dataset->block_rows = RS_MIN(step, dataset->rows - dataset->block_first);
@@ -281,6 +385,25 @@ void rs_dataset_load(struct rs_dataset *dataset, int64_t row, struct rs_strings 
     if (!dataset->direct || !decode_chunk(dataset))
         read_block(dataset, strings);
     rs_watchdog_stop();
+}
+
+void rs_dataset_sort(struct rs_dataset *dataset, struct rs_strings *strings,
+                     int (*compare)(const void *, const void *))
+{
+    size_t size = rs_tables[dataset->table].row_size;
+    char *all = rs_need(calloc(dataset->rows + 1, size));
+
+    for (int64_t row = 0; row < dataset->rows;) {
+        rs_dataset_load(dataset, row, strings);
+        for (int64_t n = 0; n < dataset->block_rows; n++)
+            memcpy(all + row++ * size, dataset->block + n * dataset->stride, size);
+    }
+    qsort(all, dataset->rows, size, compare);
+    free(dataset->buffer.items);
+    dataset->block = dataset->buffer.items = all;
+    dataset->block_first = 0;
+    dataset->block_rows = dataset->rows;
+    dataset->stride = size;
 }
 
 void rs_dataset_close(struct rs_dataset *dataset)

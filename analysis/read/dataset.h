@@ -14,6 +14,9 @@ hid_t rs_h5_open(const char *path);
 int64_t rs_h5_number(hid_t file, const char *name);
 const char *rs_h5_text(hid_t file, const char *name, struct rs_strings *strings);
 
+/* A bit for each of our columns that the table has; 0 if rs_schema_accept does without it. */
+uint32_t rs_dataset_columns(hid_t file, const char *path, enum rs_table_id table);
+
 /* One open table, and the block of it that was read last. A zeroed dataset is closed. */
 struct rs_dataset {
     const char *path; /* of its file */
@@ -22,9 +25,13 @@ struct rs_dataset {
 
     char *block;
     int64_t block_first, block_rows;
+    size_t stride; /* from one of its rows to the next */
 
     hid_t id, row_type;
-    bool direct; /* its chunks are what rs_decode reads */
+    uint32_t columns;
+    size_t characters[32]; /* where in a row those of a text of fixed length are, by column */
+    bool ours;             /* its type is the one that Rankscope writes */
+    bool direct;           /* its chunks are what rs_decode reads */
     int64_t chunk_rows;
     size_t file_size;
     struct rs_codec codec;
@@ -37,6 +44,10 @@ void rs_dataset_open(struct rs_dataset *dataset, hid_t file, const char *path,
 
 /* Reads the block that holds `row`, which must be below `rows`. */
 void rs_dataset_load(struct rs_dataset *dataset, int64_t row, struct rs_strings *strings);
+
+/* Makes the whole table the block, in another order. */
+void rs_dataset_sort(struct rs_dataset *dataset, struct rs_strings *strings,
+                     int (*compare)(const void *, const void *));
 
 void rs_dataset_close(struct rs_dataset *dataset);
 

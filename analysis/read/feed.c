@@ -10,6 +10,10 @@ struct rs_feed {
     const char *path;
     enum rs_table_id table;
     int64_t next, end;
+    bool by_rank;
+    int32_t rank;         /* of the row before */
+    const char *inferred; /* the rows, if they are not the file's */
+    void *owned;
 };
 
 bool rs_file_has_trace(const struct rs_file *profile, const struct rs_trace_index_row *trace)
@@ -25,6 +29,23 @@ bool rs_file_has_trace(const struct rs_file *profile, const struct rs_trace_inde
                    shard->path, strerror(errno));
     }
     return shard->state == RS_SHARD_PRESENT;
+}
+
+/* The tables whose rows are handed out in the order of their ranks. Each begins with the rank. */
+static bool is_by_rank(const struct rs_file *profile, enum rs_table_id table)
+{
+    return table == RS_TABLE_RANKS || table == RS_TABLE_THREADS || table == RS_TABLE_CALLS ||
+           table == RS_TABLE_COUNTERS || table == RS_TABLE_TRACE_INDEX ||
+           (table == RS_TABLE_TRACE_COUNTERS &&
+            !rs_file_has_column(profile, RS_TABLE_TRACE_INDEX, "first_counter"));
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct rs_trace_counter_row *a = left, *b = right;
+    int order = rs_compare_owners(a, b);
+
+    return order ? order : RS_ORDER(a->time_ns, b->time_ns);
 }
 
 static struct rs_dataset *dataset_of(const struct rs_feed *rows)
@@ -43,6 +64,13 @@ static struct rs_dataset *dataset_of(const struct rs_feed *rows)
     rs_dataset_open(dataset, file, rows->path, rows->table);
     if (file != reader->file)
         H5Fclose(file);
+
+    /* Rankscope writes rows in order, but another program need not. */
+    if (!dataset->ours && dataset->rows <= RS_MAX_HELD_ROWS &&
+        is_by_rank(rows->profile, rows->table))
+        rs_dataset_sort(dataset, &reader->strings,
+                        rows->table == RS_TABLE_TRACE_COUNTERS ? compare_samples
+                                                               : rs_compare_owners);
     return dataset;
 }
 
@@ -50,10 +78,14 @@ struct rs_feed *rs_feed_open(const struct rs_file *profile, enum rs_table_id tab
 {
     struct rs_feed *rows = RS_NEW(struct rs_feed, 1);
 
-    if (table == RS_TABLE_REGION_COUNTERS) /* its rows are checked against the regions' number */
-        dataset_of(&(struct rs_feed){profile, .path = profile->path, .table = RS_TABLE_REGIONS});
     *rows = (struct rs_feed){.profile = profile, .path = profile->path, .table = table};
-    rows->end = dataset_of(rows)->rows;
+    if (table == RS_TABLE_MEMBERS && !rs_file_has(profile, RS_TABLE_COMMUNICATORS)) {
+        rows->inferred = (const char *)profile->reader->members.items;
+        rows->end = profile->reader->members.count;
+    } else if (rs_file_has(profile, table)) {
+        rows->end = dataset_of(rows)->rows;
+        rows->by_rank = is_by_rank(profile, table);
+    }
     return rows;
 }
 
@@ -66,23 +98,33 @@ struct rs_feed *rs_feed_open_trace(const struct rs_file *profile, enum rs_table_
     *rows = (struct rs_feed){.profile = profile, .trace = trace, .table = table};
     if (!rs_file_has_trace(profile, trace))
         return rows;
+    if (messages && !rs_file_has(profile, table)) {
+        rows->inferred = rows->owned = rs_infer_messages(profile, trace, &rows->end);
+        return rows;
+    }
     rows->path = trace->shard < 0 ? profile->path : profile->reader->shards[trace->shard].path;
     rows->next = calls ? trace->first_row : messages ? trace->first_message : trace->first_counter;
     rows->end = rows->next + (calls ? trace->rows : messages ? trace->messages : trace->counters);
     return rows;
 }
 
-/* The three tables of the trace all begin with the rank and the thread. */
-static bool belongs(const struct rs_trace_index_row *trace, const void *row)
+static bool is_in_place(struct rs_feed *rows, const void *row)
 {
-    const int32_t *owner = row;
-    return owner[0] == trace->rank && owner[1] == trace->thread;
+    int32_t before = rows->rank;
+
+    if (rows->trace)
+        return !rs_compare_owners(rows->trace, row);
+    if (rows->by_rank)
+        rows->rank = *(const int32_t *)row;
+    return rows->rank >= before;
 }
 
 const void *rs_feed_next(struct rs_feed *rows)
 {
     if (rows->next == rows->end)
         return NULL;
+    if (rows->inferred)
+        return rows->inferred + rows->next++ * rs_tables[rows->table].row_size;
 
     struct rs_dataset *dataset = dataset_of(rows);
     if (rs_unlikely((uint64_t)(rows->next - dataset->block_first) >=
@@ -93,10 +135,8 @@ const void *rs_feed_next(struct rs_feed *rows)
         rs_dataset_load(dataset, rows->next, &rows->profile->reader->strings);
     }
 
-    const void *row =
-        dataset->block + (rows->next - dataset->block_first) * rs_tables[rows->table].row_size;
-    if (!rs_row_is_valid(rows->profile, rows->table, row, rows->next) ||
-        (rows->trace && !belongs(rows->trace, row)))
+    const void *row = dataset->block + (rows->next - dataset->block_first) * dataset->stride;
+    if (!rs_row_is_valid(rows->profile, rows->table, row, rows->next) || !is_in_place(rows, row))
         rs_fail("%s is corrupt: row %lld of table %s has a value out of range or out of order",
                 rows->path, (long long)rows->next, rs_tables[rows->table].path);
     rows->next++;
@@ -105,5 +145,6 @@ const void *rs_feed_next(struct rs_feed *rows)
 
 void rs_feed_close(struct rs_feed *rows)
 {
+    free(rows->owned);
     free(rows);
 }

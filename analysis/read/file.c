@@ -2,27 +2,6 @@
 #include "analysis/read/reader.h"
 #include "analysis/read/watchdog.h"
 
-enum { MAX_HELD_ROWS = 1 << 24 };
-
-static const char *const kind_names[] = {
-    [RS_KIND_OTHER] = "other",
-    [RS_KIND_INIT] = "init",
-    [RS_KIND_SEND] = "send",
-    [RS_KIND_RECEIVE] = "receive",
-    [RS_KIND_SENDRECV] = "sendrecv",
-    [RS_KIND_POST] = "post",
-    [RS_KIND_WAIT] = "wait",
-    [RS_KIND_TEST] = "test",
-    [RS_KIND_PROBE] = "probe",
-    [RS_KIND_BARRIER] = "barrier",
-    [RS_KIND_ALL_TO_ALL] = "all-to-all",
-    [RS_KIND_ONE_TO_ALL] = "one-to-all",
-    [RS_KIND_ALL_TO_ONE] = "all-to-one",
-    [RS_KIND_SCAN] = "scan",
-    [RS_KIND_NEIGHBOR] = "neighbor",
-    [RS_KIND_COMMUNICATOR] = "communicator",
-};
-
 /* Reads a table into an RS_LIST, given the addresses of its members. */
 static void hold(struct rs_file *profile, enum rs_table_id table, void *items, size_t *count,
                  size_t *capacity)
@@ -32,9 +11,9 @@ static void hold(struct rs_file *profile, enum rs_table_id table, void *items, s
     int64_t total = profile->reader->datasets[table].rows;
     char *array;
 
-    if (total > MAX_HELD_ROWS)
+    if (total > RS_MAX_HELD_ROWS)
         rs_fail("%s has more than %d rows in table %s, which is the limit", profile->path,
-                MAX_HELD_ROWS, rs_tables[table].path);
+                RS_MAX_HELD_ROWS, rs_tables[table].path);
     array = rs_need(calloc(total + 1, row_size));
     memcpy(items, &array, sizeof array);
     *capacity = total;
@@ -46,7 +25,8 @@ static void hold(struct rs_file *profile, enum rs_table_id table, void *items, s
 
 #define HOLD(table, list) hold(profile, table, &(list).items, &(list).count, &(list).capacity)
 
-static void read_attributes(struct rs_file *profile)
+/* Returns whether they include the size of the job. Until rs_infer, it is otherwise the largest. */
+static bool read_attributes(struct rs_file *profile)
 {
     hid_t file = profile->reader->file;
     struct rs_strings *strings = &profile->reader->strings;
@@ -59,13 +39,34 @@ static void read_attributes(struct rs_file *profile)
     profile->started = rs_h5_text(file, "started", strings);
     profile->complete = rs_h5_number(file, "complete") == 1;
 
-    int64_t size = rs_h5_number(file, "ranks");
+    bool size_is_stated = H5Aexists(file, "ranks");
+    int64_t size = size_is_stated ? rs_h5_number(file, "ranks") : INT32_MAX;
     if (rs_h5_number(file, "shard") == 1)
         rs_fail("%s is a trace shard; give the profile that lies beside it", profile->path);
     if (size < 1 || size > INT32_MAX)
         rs_fail("%s is corrupt: it does not say how many ranks the job had", profile->path);
     profile->size = size;
     rs_watchdog_stop();
+
+    if (!*profile->program) {
+        char *word = rs_need(strndup(profile->command, strcspn(profile->command, " ")));
+        profile->program = rs_strings_keep(strings, basename(word));
+        free(word);
+    }
+    return size_is_stated;
+}
+
+static void find_tables(struct rs_file *profile)
+{
+    struct rs_reader *reader = profile->reader;
+
+    for (int table = RS_TABLE_NODES; table < RS_TABLE_COUNT; table++)
+        reader->columns[table] = rs_dataset_columns(reader->file, profile->path, table);
+    if (rs_file_has(profile, RS_TABLE_TRACE_CALLS) != rs_file_has(profile, RS_TABLE_TRACE_INDEX))
+        rs_fail("%s is corrupt: it has only one of the tables trace/calls and trace/index",
+                profile->path);
+    if (!rs_file_has_column(profile, RS_TABLE_TRACE_INDEX, "first_message"))
+        reader->columns[RS_TABLE_TRACE_MESSAGES] = 0;
 }
 
 /* "Class::method" of "void space::Class<int>::method(int) const"; malloc'd. */
@@ -118,9 +119,7 @@ static void describe_sites(struct rs_file *profile)
         char *place = describe_place(&profile->sites.items[site]);
         profile->reader->places[site] = rs_strings_keep(&profile->reader->strings, place);
         free(place);
-        for (size_t kind = 0; kind < RS_COUNT(kind_names); kind++)
-            if (!strcmp(profile->sites.items[site].kind, kind_names[kind]))
-                profile->kinds[site] = kind;
+        profile->kinds[site] = rs_schema_kind(&profile->sites.items[site]);
     }
 }
 
@@ -137,6 +136,23 @@ static void locate_shards(struct rs_file *profile)
     free(real);
 }
 
+const char *rs_file_named(const char *command, int count, char *const paths[])
+{
+    const char *path = paths[0];
+
+    if (!count)
+        rs_fail_usage(command, "no profile is named");
+    for (int i = 1; i < count; i++)
+        if (strstr(basename(path), ".shard-"))
+            path = paths[i];
+        else if (!strstr(basename(paths[i]), ".shard-"))
+            rs_fail_usage(command,
+                          "one profile at a time, but both %s and %s are named (`rankscope diff` "
+                          "compares two)",
+                          path, paths[i]);
+    return path;
+}
+
 struct rs_file *rs_file_open(const char *path)
 {
     hid_t file = rs_h5_open(path);
@@ -145,7 +161,8 @@ struct rs_file *rs_file_open(const char *path)
     profile->path = path;
     profile->reader = RS_NEW(struct rs_reader, 1);
     profile->reader->file = file;
-    read_attributes(profile);
+    bool size_is_stated = read_attributes(profile);
+    find_tables(profile);
 
     /* Each comes after those that it refers to. */
     HOLD(RS_TABLE_TOPOLOGIES, profile->topologies);
@@ -157,10 +174,17 @@ struct rs_file *rs_file_open(const char *path)
     HOLD(RS_TABLE_COMMUNICATORS, profile->communicators);
     HOLD(RS_TABLE_TRACE_SHARDS, profile->shards);
     HOLD(RS_TABLE_TRACE_INDEX, profile->traces);
+    struct rs_feed *regions = rs_feed_open(profile, RS_TABLE_REGIONS);
+    profile->reader->regions = profile->reader->datasets[RS_TABLE_REGIONS].rows;
+    rs_feed_close(regions);
     if (!profile->ranks.count)
         rs_fail("%s holds no rank", path);
     describe_sites(profile);
     locate_shards(profile);
+    if (!rs_file_has(profile, RS_TABLE_TOPOLOGIES))
+        RS_EACH(node, profile->nodes)
+            node->topology = -1;
+    rs_infer(profile, size_is_stated);
     return profile;
 }
 
@@ -175,6 +199,7 @@ void rs_file_close(struct rs_file *profile)
         free(reader->shards[i].path);
     free(reader->shards);
     free(reader->places);
+    free(reader->members.items);
     rs_strings_free(&reader->strings);
     free(reader);
 
@@ -205,18 +230,38 @@ const struct rs_rank_row *rs_file_rank(const struct rs_file *profile, int64_t ra
     return bsearch(&rank, rows, profile->ranks.count, sizeof *rows, compare_ranks);
 }
 
-static int compare_threads(const void *left, const void *right)
-{
-    const struct rs_thread_row *a = left, *b = right;
-    return a->rank != b->rank ? RS_ORDER(a->rank, b->rank) : RS_ORDER(a->thread, b->thread);
-}
-
 const struct rs_thread_row *rs_file_thread(const struct rs_file *profile, int32_t rank,
                                            int32_t thread)
 {
     struct rs_thread_row key = {.rank = rank, .thread = thread};
     return bsearch(&key, profile->threads.items, profile->threads.count, sizeof key,
-                   compare_threads);
+                   rs_compare_owners);
+}
+
+struct rs_trace_index_row *rs_file_trace(const struct rs_file *profile, int32_t rank,
+                                         int32_t thread)
+{
+    struct rs_trace_index_row key = {.rank = rank, .thread = thread};
+    return bsearch(&key, profile->traces.items, profile->traces.count, sizeof key,
+                   rs_compare_owners);
+}
+
+bool rs_file_has(const struct rs_file *profile, enum rs_table_id table)
+{
+    return profile->reader->columns[table];
+}
+
+bool rs_file_has_column(const struct rs_file *profile, enum rs_table_id table, const char *name)
+{
+    for (size_t i = 0; i < rs_tables[table].column_count; i++)
+        if (!strcmp(rs_tables[table].columns[i].name, name))
+            return profile->reader->columns[table] & 1U << i;
+    return false;
+}
+
+bool rs_file_guessed(const struct rs_file *profile)
+{
+    return profile->reader->guessed;
 }
 
 const char *rs_file_place(const struct rs_file *profile, int64_t site)

@@ -5,6 +5,9 @@
  * these functions. In return, every row is checked before it is handed out: its rank has a row in
  * `ranks`, its row numbers are in range, its counts and times are not absurd, and its strings are
  * valid UTF-8, never NULL, and live until rs_file_close.
+ *
+ * A table that a file may lack reads as empty, and such a column as -1, as "", or as the rest of
+ * the file implies: schema.c and infer.c have the rules.
  */
 #ifndef RS_FILE_H
 #define RS_FILE_H
@@ -34,6 +37,17 @@ enum rs_kind {
     RS_KIND_COMMUNICATOR,
 };
 
+static inline bool rs_posts_messages(enum rs_kind kind)
+{
+    return kind >= RS_KIND_SEND && kind <= RS_KIND_POST;
+}
+
+/* The collectives whose waiting is known; in the others it depends on the layout of the ranks. */
+static inline bool rs_is_collective(enum rs_kind kind)
+{
+    return kind >= RS_KIND_BARRIER && kind <= RS_KIND_ALL_TO_ONE;
+}
+
 struct rs_file {
     const char *path;
     const char *program, *command, *job, *mpi_library, *started;
@@ -54,10 +68,22 @@ struct rs_file {
     struct rs_reader *reader;
 };
 
+/* The one profile among a command's `paths`, which a pattern may have put its shards among. */
+const char *rs_file_named(const char *command, int count, char *const paths[]);
+
 struct rs_file *rs_file_open(const char *path);
 void rs_file_close(struct rs_file *profile);
 
-/* The row of a rank or a thread, or NULL. */
+/* Whether the file itself has a table, or a column of one. */
+bool rs_file_has(const struct rs_file *profile, enum rs_table_id table);
+bool rs_file_has_column(const struct rs_file *profile, enum rs_table_id table, const char *name);
+
+/* Whether the communicators, or the messages read so far, were inferred and are open to doubt. */
+bool rs_file_guessed(const struct rs_file *profile);
+
+/* The row of a rank, a thread or a thread's trace, or NULL. */
+struct rs_trace_index_row *rs_file_trace(const struct rs_file *profile, int32_t rank,
+                                         int32_t thread);
 const struct rs_rank_row *rs_file_rank(const struct rs_file *profile, int64_t rank);
 const struct rs_thread_row *rs_file_thread(const struct rs_file *profile, int32_t rank,
                                            int32_t thread);

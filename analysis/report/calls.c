@@ -30,13 +30,11 @@ static void print_functions(const struct rs_page *page)
     char *line = rs_format("By function:");
 
     RS_EACH(site, page->analysis->sites) {
-        uint64_t key = rs_hash_text(0, site->function);
         if (site->kind == RS_KIND_INIT || !site->count)
             continue;
-        if (!rs_map_get(&known, key))
-            rs_put(&known, key, known.count + 1);
 
-        struct function *function = &functions[rs_map_get(&known, key) - 1];
+        struct function *function =
+            &functions[rs_number_of(&known, rs_hash_text(0, site->function))];
         *function = (struct function){site->function, function->time_ns + site->time.sum};
     }
     qsort(functions, known.count, sizeof *functions, compare_functions);
@@ -143,6 +141,9 @@ static void print_trace_limits(const struct rs_page *page)
                   : waits->limited     ? ", from the start; --trace-calls all reads the rest"
                   : waits->cut ? ", since the trace was cut; RANKSCOPE_TRACE sets its budget"
                                : "");
+    if (waits->estimate)
+        rs_remark("These are estimates: the file does not say which calls belong together, and "
+                  "the trace leaves some doubt.");
     if (waits->unmatched)
         rs_remark(
             "Sends and receives without a partner in the trace, whose waiting is unknown: %s.",
@@ -195,6 +196,8 @@ void rs_print_sizes(const struct rs_page *page)
                  rs_size(analysis->message_bytes).text);
     for (int size = 0; size < RS_SIZE_CLASSES; size++)
         total += analysis->sizes[size];
+    if (!rs_file_has(page->profile, RS_TABLE_MESSAGE_SIZES))
+        rs_remark("Their sizes are not in this file.");
     if (!total)
         return;
     rs_grid_columns(&grid, "From|Sends, receives and transfers|Share|Cumulative");

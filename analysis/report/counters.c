@@ -147,7 +147,7 @@ static void add_keys(struct rs_grid *grid, const struct rs_file *profile, enum r
     else
         rs_cell(grid, "%s", profile->nodes.items[unit->owner].host);
     if (grid->keys > 1)
-        rs_cell_of(grid, rs_number(unit->number < 0 ? NAN : (double)unit->number));
+        rs_cell_of(grid, rs_number(rs_known(unit->number)));
 }
 
 static bool is_shown(const struct rs_page *page, enum rs_level level, size_t event)

@@ -5,25 +5,21 @@
 
 enum { JSON_VERSION = 1 };
 
-static json_t *number(double value)
-{
-    return rs_json_number(value);
-}
-
 /* A value that only a trace can give. */
 static json_t *traced(const struct rs_analysis *analysis, double value)
 {
-    return number(analysis->waits.traced ? value : NAN);
+    return rs_json_number(analysis->waits.traced ? value : NAN);
 }
 
 static json_t *spread_json(const struct rs_spread *spread)
 {
     if (!spread->ranks)
         return json_null();
-    return RS_JSON("{si so so so so so si si}", "ranks", spread->ranks, "sum", number(spread->sum),
-                   "mean", number(spread->mean), "stddev", number(rs_spread_stddev(spread)), "min",
-                   number(spread->min), "max", number(spread->max), "min_rank", spread->min_rank,
-                   "max_rank", spread->max_rank);
+    return RS_JSON("{si so so so so so si si}", "ranks", spread->ranks, "sum",
+                   rs_json_number(spread->sum), "mean", rs_json_number(spread->mean), "stddev",
+                   rs_json_number(rs_spread_stddev(spread)), "min", rs_json_number(spread->min),
+                   "max", rs_json_number(spread->max), "min_rank", spread->min_rank, "max_rank",
+                   spread->max_rank);
 }
 
 static json_t *ranks_json(const int32_t *ranks, size_t count)
@@ -49,16 +45,17 @@ json_t *rs_job_json(const struct rs_analysis *analysis)
                    profile->program, "command", profile->command, "mpi_library",
                    profile->mpi_library, "started", profile->started, "complete", profile->complete,
                    "ranks", profile->size, "missing_ranks", peers_json(&analysis->stalls.missing),
-                   "nodes", number(profile->nodes.count), "run_ns", number(analysis->run_ns),
-                   "mpi_ns", spread_json(&analysis->mpi), "useful_ns",
-                   spread_json(&analysis->useful), "max_rss_bytes", spread_json(&analysis->memory));
+                   "nodes", rs_json_number(profile->nodes.count), "run_ns",
+                   rs_json_number(analysis->run_ns), "mpi_ns", spread_json(&analysis->mpi),
+                   "useful_ns", spread_json(&analysis->useful), "max_rss_bytes",
+                   spread_json(&analysis->memory));
 }
 
 json_t *rs_efficiency_json(const struct rs_analysis *analysis)
 {
-    return RS_JSON("{so so so}", "parallel", number(analysis->parallel), "load_balance",
-                   number(analysis->load_balance), "communication",
-                   number(analysis->communication));
+    return RS_JSON("{so so so}", "parallel", rs_json_number(analysis->parallel), "load_balance",
+                   rs_json_number(analysis->load_balance), "communication",
+                   rs_json_number(analysis->communication));
 }
 
 json_t *rs_place_json(const struct rs_analysis *analysis, const struct rs_call_site *site)
@@ -89,10 +86,10 @@ static json_t *wait_states_json(const struct rs_analysis *analysis)
     const struct rs_wait_states *waits = &analysis->waits;
 
     return merged(waits_json(analysis, waits->ns),
-                  RS_JSON("{so so so so so so}", "late_broadcast_ns",
-                          traced(analysis, waits->late_broadcast_ns), "early_reduce_ns",
-                          traced(analysis, waits->early_reduce_ns), "coverage",
-                          number(waits->traced ? waits->coverage : 0), "matched_messages",
+                  RS_JSON("{sb so so so so so so}", "estimate", waits->estimate,
+                          "late_broadcast_ns", traced(analysis, waits->late_broadcast_ns),
+                          "early_reduce_ns", traced(analysis, waits->early_reduce_ns), "coverage",
+                          rs_json_number(waits->traced ? waits->coverage : 0), "matched_messages",
                           traced(analysis, waits->matched), "unmatched_ends",
                           traced(analysis, waits->unmatched), "reversed_messages",
                           traced(analysis, waits->reversed)));
@@ -103,13 +100,13 @@ static json_t *findings_json(const struct rs_analysis *analysis)
     json_t *array = RS_JSON("[]");
 
     RS_EACH(finding, analysis->findings)
-        rs_json_append(array,
-                       RS_JSON("{ss ss ss ss so so so sb ss?}", "code", finding->check->code,
-                               "title", finding->check->title, "message", finding->message,
-                               "advice", finding->advice, "rank", rs_json_known(finding->rank),
-                               "site", rs_place_json(analysis, finding->site), "stake_ns",
-                               number(rint(finding->stake_ns)), "estimate", finding->estimate,
-                               "follows", finding->follows ? finding->follows->code : NULL));
+        rs_json_append(
+            array, RS_JSON("{ss ss ss ss so so so sb ss?}", "code", finding->check->code, "title",
+                           finding->check->title, "message", finding->message, "advice",
+                           finding->advice, "rank", rs_json_known(finding->rank), "site",
+                           rs_place_json(analysis, finding->site), "stake_ns",
+                           rs_json_number(rint(finding->stake_ns)), "estimate", finding->estimate,
+                           "follows", finding->follows ? finding->follows->code : NULL));
     return array;
 }
 
@@ -117,13 +114,14 @@ static json_t *site_json(const struct rs_analysis *analysis, const struct rs_cal
 {
     json_t *totals =
         RS_JSON("{ss so so so so so so so}", "kind", analysis->profile->sites.items[site->row].kind,
-                "count", number(site->count), "fruitless", number(site->fruitless), "bytes_sent",
-                number(site->bytes_sent), "bytes_received", number(site->bytes_received), "time_ns",
-                spread_json(&site->time), "compute_before_ns", number(site->compute_ns),
-                "traced_ns", traced(analysis, site->traced_ns));
+                "count", rs_json_number(site->count), "fruitless", rs_json_number(site->fruitless),
+                "bytes_sent", rs_json_number(site->bytes_sent), "bytes_received",
+                rs_json_number(site->bytes_received), "time_ns", spread_json(&site->time),
+                "compute_before_ns", rs_json_number(site->compute_ns), "traced_ns",
+                traced(analysis, site->traced_ns));
     json_t *culprit = site->culprit < 0 ? json_null()
                                         : RS_JSON("{si so so}", "rank", site->culprit, "ns",
-                                                  number(site->culprit_ns), "site",
+                                                  rs_json_number(site->culprit_ns), "site",
                                                   rs_place_json(analysis, site->cause));
     json_t *object =
         merged(merged(rs_place_json(analysis, site), totals), waits_json(analysis, site->wait_ns));
@@ -151,9 +149,10 @@ static json_t *rank_times_json(const struct rs_analysis *analysis)
         rs_json_append(array,
                        RS_JSON("{si ss so so so so so}", "rank", row->rank, "host",
                                rs_file_host(analysis->profile, row->rank), "wall_ns",
-                               number(row->wall_ns), "mpi_ns", number(row->mpi_ns), "useful_ns",
-                               number(rank->useful_ns), "wait_ns", traced(analysis, rank->wait_ns),
-                               "caused_wait_ns", traced(analysis, rank->caused_ns)));
+                               rs_json_number(row->wall_ns), "mpi_ns", rs_json_number(row->mpi_ns),
+                               "useful_ns", rs_json_number(rank->useful_ns), "wait_ns",
+                               traced(analysis, rank->wait_ns), "caused_wait_ns",
+                               traced(analysis, rank->caused_ns)));
     }
     return array;
 }
@@ -163,10 +162,11 @@ static json_t *count_json(const struct rs_event_row *event, const struct rs_coun
     double whole = count->rows ? 1 : NAN, split = event->per_package ? NAN : whole;
 
     return RS_JSON("{ss so so so so sb}", "name", event->name, "total",
-                   number(whole * count->parts[RS_PART_TOTAL]), "in_compute",
-                   number(split * count->parts[RS_PART_COMPUTE]), "in_mpi",
-                   number(split * count->parts[RS_PART_MPI]), "mixed",
-                   number(split * count->parts[RS_PART_MIXED]), "estimate", count->estimate);
+                   rs_json_number(whole * count->parts[RS_PART_TOTAL]), "in_compute",
+                   rs_json_number(split * count->parts[RS_PART_COMPUTE]), "in_mpi",
+                   rs_json_number(split * count->parts[RS_PART_MPI]), "mixed",
+                   rs_json_number(split * count->parts[RS_PART_MIXED]), "estimate",
+                   count->estimate);
 }
 
 static json_t *counters_json(const struct rs_analysis *analysis)
@@ -199,7 +199,7 @@ static json_t *metrics_json(const struct rs_file *profile, const struct rs_unit 
                                  metric->unit);
         for (size_t part = 0; part < RS_COUNT(parts); part++) {
             struct rs_metric_value result = rs_metric_of(profile, metric, unit, part);
-            rs_json_set(object, parts[part], number(result.value));
+            rs_json_set(object, parts[part], rs_json_number(result.value));
             if (result.estimate)
                 rs_json_append(estimates, json_string(parts[part]));
         }
@@ -217,24 +217,28 @@ static json_t *regions_json(const struct rs_analysis *analysis)
         json_t *counters = RS_JSON("{}");
         for (size_t event = 0; region->counts && event < analysis->profile->events.count; event++)
             rs_json_set(counters, analysis->profile->events.items[event].name,
-                        number(region->counts[event]));
+                        rs_json_number(region->counts[event]));
         rs_json_append(array, RS_JSON("{ss so si so so so so so}", "name", region->name, "parent",
                                       rs_json_known(region->parent), "depth", region->depth,
-                                      "count", number(region->count), "total_ns",
-                                      number(region->total_ns), "mpi_ns", number(region->mpi_ns),
-                                      "time_ns", spread_json(&region->time), "counters", counters));
+                                      "count", rs_json_number(region->count), "total_ns",
+                                      rs_json_number(region->total_ns), "mpi_ns",
+                                      rs_json_number(region->mpi_ns), "time_ns",
+                                      spread_json(&region->time), "counters", counters));
     }
     return array;
 }
 
 static json_t *sizes_json(const struct rs_analysis *analysis)
 {
-    json_t *array = RS_JSON("[]");
+    if (!rs_file_has(analysis->profile, RS_TABLE_MESSAGE_SIZES))
+        return json_null();
 
+    json_t *array = RS_JSON("[]");
     for (int size = 0; size < RS_SIZE_CLASSES; size++)
         if (analysis->sizes[size])
-            rs_json_append(array, RS_JSON("{so so}", "min_bytes", number(rs_smallest_size(size)),
-                                          "count", number(analysis->sizes[size])));
+            rs_json_append(array,
+                           RS_JSON("{so so}", "min_bytes", rs_json_number(rs_smallest_size(size)),
+                                   "count", rs_json_number(analysis->sizes[size])));
     return array;
 }
 
@@ -247,8 +251,8 @@ static json_t *stalled_json(const struct rs_analysis *analysis)
         rs_json_append(
             threads,
             RS_JSON(
-                "{si si sb so so so so sb}", "rank", stall->rank, "thread", stall->thread, "in_mpi",
-                stall->in_mpi, "site",
+                "{si si so so so so so sb}", "rank", stall->rank, "thread", stall->thread, "in_mpi",
+                stall->in_mpi < 0 ? json_null() : json_boolean(stall->in_mpi), "site",
                 rs_place_json(analysis, stall->site < 0 ? NULL : analysis->site_of[stall->site]),
                 "waited_ns", rs_json_known(stall->waited_ns), "tag", rs_json_known(stall->tag),
                 "waits_for", peers_json(&stall->waits_for), "any_source", stall->any_source));
@@ -262,9 +266,9 @@ static json_t *diagnostics_json(const struct rs_analysis *analysis)
     json_t *array = RS_JSON("[]");
 
     RS_EACH(note, analysis->diagnostics)
-        rs_json_append(array,
-                       RS_JSON("{ss ss so so}", "code", note->code, "message", note->message,
-                               "rank", rs_json_known(note->rank), "count", number(note->count)));
+        rs_json_append(array, RS_JSON("{ss ss so so}", "code", note->code, "message", note->message,
+                                      "rank", rs_json_known(note->rank), "count",
+                                      rs_json_number(note->count)));
     return array;
 }
 
@@ -281,8 +285,8 @@ json_t *rs_report_json(const struct rs_analysis *analysis)
     rs_json_set(report, "metrics", metrics_json(analysis->profile, analysis->totals));
     rs_json_set(report, "regions", regions_json(analysis));
     rs_json_set(report, "messages",
-                RS_JSON("{so so}", "count", number(analysis->messages), "bytes",
-                        number(analysis->message_bytes)));
+                RS_JSON("{so so}", "count", rs_json_number(analysis->messages), "bytes",
+                        rs_json_number(analysis->message_bytes)));
     rs_json_set(report, "message_sizes", sizes_json(analysis));
     rs_json_set(report, "stalled", stalled_json(analysis));
     rs_json_set(report, "diagnostics", diagnostics_json(analysis));

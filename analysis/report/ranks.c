@@ -1,16 +1,9 @@
-/* The sections of the text report about ranks and threads: their time, their place, their stalls.
- */
+/* The sections of the text report about ranks and threads: their time, place and stalls. */
 #include "analysis/report/report.h"
 #include "analysis/terminal.h"
 #include "analysis/units.h"
 
 #include <math.h>
-
-/* In a signed column, -1 means unknown. */
-static double known(int64_t value)
-{
-    return value < 0 ? NAN : (double)value;
-}
 
 static int compare_useful(const void *left, const void *right, void *context)
 {
@@ -43,7 +36,7 @@ void rs_print_ranks(const struct rs_page *page)
         rs_cell_of(&grid, rs_time(row->mpi_ns));
         rs_cell_of(&grid, rs_time(analysis->waits.traced ? rank->wait_ns : NAN));
         rs_cell_of(&grid, rs_time(analysis->waits.traced ? rank->caused_ns : NAN));
-        rs_cell_of(&grid, rs_size(known(row->max_rss_bytes)));
+        rs_cell_of(&grid, rs_size(rs_known(row->max_rss_bytes)));
     }
     rs_grid_print(&grid);
     rs_print_rest(page, count);
@@ -66,17 +59,17 @@ void rs_print_threads(const struct rs_page *page)
         rs_cell(&grid, "%d", thread->thread);
         rs_cell(&grid, "%s", rs_file_host(page->profile, thread->rank));
         rs_cell(&grid, "%s", thread->cpuset);
-        rs_cell_of(&grid, rs_number(known(thread->core)));
-        rs_cell_of(&grid, rs_number(known(thread->numa)));
-        rs_cell_of(&grid, rs_time(known(thread->cpu_ns)));
-        rs_cell_of(&grid, rs_time(known(thread->runqueue_ns)));
+        rs_cell_of(&grid, rs_number(rs_known(thread->core)));
+        rs_cell_of(&grid, rs_number(rs_known(thread->numa)));
+        rs_cell_of(&grid, rs_time(rs_known(thread->cpu_ns)));
+        rs_cell_of(&grid, rs_time(rs_known(thread->runqueue_ns)));
         if (!page->asked)
             continue;
         rs_cell(&grid, "%s%s", thread->name, thread->role == RS_ROLE_MPI ? " (MPI's)" : "");
-        rs_cell_of(&grid, rs_number(known(thread->package)));
-        rs_cell_of(&grid, rs_number(known(thread->pu)));
-        rs_cell_of(&grid, rs_time(known(thread->wall_ns)));
-        rs_cell_of(&grid, rs_time(known(thread->mpi_ns)));
+        rs_cell_of(&grid, rs_number(rs_known(thread->package)));
+        rs_cell_of(&grid, rs_number(rs_known(thread->pu)));
+        rs_cell_of(&grid, rs_time(rs_known(thread->wall_ns)));
+        rs_cell_of(&grid, rs_time(rs_known(thread->mpi_ns)));
     }
     rs_grid_print(&grid);
     rs_print_rest(page, rows);
@@ -125,6 +118,7 @@ static char *describe_wait(const struct rs_stall *stall)
 
 static void print_group(const struct rs_file *profile, const struct group *group)
 {
+    static const char *const places[] = {"in or after", "outside MPI, last in", "in"};
     const struct rs_stall *stall = group->first;
     char *ranks = rs_name_ranks(group->ranks.items, group->ranks.count, group->ranks.count);
     char *wait = describe_wait(stall);
@@ -134,8 +128,7 @@ static void print_group(const struct rs_file *profile, const struct group *group
         rs_paragraph(RS_PLAIN, 2, 4, "R%s: outside MPI, before any call.", ranks + 1);
     else
         rs_paragraph(RS_PLAIN, 2, 4, "R%s: %s %s at %s%s%s%s.", ranks + 1,
-                     stall->in_mpi ? "in" : "outside MPI, last in",
-                     profile->sites.items[stall->site].function,
+                     places[1 + stall->in_mpi], profile->sites.items[stall->site].function,
                      rs_file_place(profile, stall->site), timed ? " for " : "",
                      timed ? rs_time(group->waited_ns).text : "", wait);
     free(ranks);
@@ -149,12 +142,12 @@ static void print_groups(const struct rs_page *page)
     RS_LIST(struct group) groups = {0};
 
     RS_EACH(stall, analysis->stalls.all) {
-        uint64_t key = group_key(analysis, stall), place = place_key(analysis, stall);
-        if (!rs_map_get(&known_groups, key)) {
+        uint64_t place = place_key(analysis, stall);
+        size_t at = rs_number_of(&known_groups, group_key(analysis, stall));
+        if (at == groups.count)
             RS_APPEND(groups)->first = stall;
-            rs_put(&known_groups, key, groups.count);
-        }
-        struct group *group = &groups.items[rs_map_get(&known_groups, key) - 1];
+
+        struct group *group = &groups.items[at];
         if (!group->ranks.count || group->ranks.items[group->ranks.count - 1] != stall->rank)
             *RS_APPEND(group->ranks) = stall->rank;
         group->waited_ns = RS_MAX(group->waited_ns, stall->waited_ns);

@@ -98,20 +98,9 @@ static struct arguments parse(int argc, char **argv)
             return (struct arguments){.help = true};
         }
 
-    if (optind == argc)
-        rs_fail_usage(argv[0],
-                      parsed.html ? "--html takes the page to write, and then a profile must follow"
-                                  : "no profile is named");
-    parsed.path = argv[optind];
-    /* A pattern for the profile matches its shards too. */
-    for (int i = optind + 1; i < argc; i++)
-        if (strstr(parsed.path, ".shard-"))
-            parsed.path = argv[i];
-        else if (!strstr(argv[i], ".shard-"))
-            rs_fail_usage(argv[0],
-                          "one profile at a time, but both %s and %s are named (`rankscope diff` "
-                          "compares two)",
-                          parsed.path, argv[i]);
+    if (optind == argc && parsed.html)
+        rs_fail_usage(argv[0], "--html takes the page to write, and then a profile must follow");
+    parsed.path = rs_file_named(argv[0], argc - optind, argv + optind);
 
     if (selection->sections & 1U << RS_SECTIONS)
         selection->sections = ~0U;
@@ -123,11 +112,10 @@ static struct arguments parse(int argc, char **argv)
 int rs_command_report(int argc, char **argv)
 {
     struct arguments arguments = parse(argc, argv);
-    int status = RS_EXIT_OK;
 
     if (arguments.help) {
         fputs(help, stdout);
-        return status;
+        return RS_EXIT_OK;
     }
 
     struct rs_file *profile = rs_file_open(arguments.path);
@@ -135,7 +123,7 @@ int rs_command_report(int argc, char **argv)
     if (arguments.json || arguments.html) {
         json_t *report = rs_report_json(analysis);
         if (arguments.html)
-            rs_html_write(profile, report, arguments.html);
+            rs_html_write(profile, report, arguments.trace_calls, arguments.html);
         if (arguments.json) {
             rs_report_json_extend(report, analysis, &arguments.selection);
             rs_json_print(report);
@@ -146,5 +134,5 @@ int rs_command_report(int argc, char **argv)
     }
     rs_analysis_free(analysis);
     rs_file_close(profile);
-    return status;
+    return RS_EXIT_OK;
 }

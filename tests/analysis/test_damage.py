@@ -7,6 +7,7 @@ import h5py
 import pytest
 from build_profile import DTYPES, Job
 from command import rankscope
+from fixed_only import fixed_only
 
 
 def sample():
@@ -114,11 +115,16 @@ def test_table_that_claims_rows_which_it_does_not_store(path):
 
 def test_missing_table_or_column(path):
     with h5py.File(sample().write(path), "r+") as file:
-        del file["messages"]
-    assert "table messages is missing" in refusal(path)
+        del file["calls"]
+    assert "table calls is missing" in refusal(path)
     with h5py.File(path, "r+") as file:
-        file.create_dataset("messages", (0,), [("src", "<i4")])
-    assert "has no column dst" in refusal(path)
+        file.create_dataset("calls", (0,), [("rank", "<i4"), ("thread", "S4")])
+    assert "has no column thread of numbers" in refusal(path)
+
+
+def test_rows_of_ours_that_are_out_of_order(path):
+    change(sample().write(path), "calls", 0, "rank", 1)
+    assert "row 1 of table calls " in refusal(path)
 
 
 def test_added_column_and_other_byte_order_are_read(path):
@@ -142,9 +148,20 @@ def test_shard_of_another_job_or_directory(path):
 ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", 40))
 
 
-def survive(path):
-    result = rankscope("report", "--show", "all", "--by", "core", path, status=None)
-    assert (result.returncode, len(result.stderr.splitlines())) in [(0, 0), (1, 1)], result.stderr
+COMMANDS = [
+    "report --show all --by core",
+    "report --html -",
+    "export -f perfetto -o -",
+    "export -f csv --table trace/calls -o -",
+]
+
+
+def survive(path, rng):
+    """Only the command's own lines are said, and a refusal is the last of them."""
+    result = rankscope(*rng.choice(COMMANDS).split(), path, status=None)
+    lines = result.stderr.splitlines()
+    assert result.returncode == 0 or (result.returncode == 1 and path.name in lines[-1]), lines
+    assert all(line.startswith("rankscope: ") for line in lines)
     return result
 
 
@@ -156,22 +173,24 @@ def test_flipped_bytes(path, monkeypatch):
         damaged = bytearray(whole)
         damaged[rng.choice(used)] ^= 1 << rng.randrange(8)
         path.write_bytes(damaged)
-        survive(path)
+        survive(path, rng)
 
 
-def test_extreme_values(path):
-    whole, rng = sample().write(path).read_bytes(), random.Random(2)
+@pytest.mark.parametrize("form", [lambda path: path, fixed_only], ids=["whole", "fixed only"])
+def test_extreme_values(path, form):
+    path = form(sample().write(path))
+    whole, rng = path.read_bytes(), random.Random(2)
     with h5py.File(path) as file:
         cells = [
-            (table, row, column)
-            for table, dtype in DTYPES.items()
+            (table, row, column, 2 ** (8 * dtype.itemsize - 1))
+            for table in DTYPES
+            if table in file
             for row in range(len(file[table]))
-            for column in dtype.names
-            if dtype[column].kind == "i"
+            for column, (dtype, _) in file[table].dtype.fields.items()
+            if dtype.kind == "i"
         ]
     for _ in range(ROUNDS):
         path.write_bytes(whole)
-        for table, row, column in rng.sample(cells, 3):
-            top = 2 ** (8 * DTYPES[table][column].itemsize - 1)
+        for table, row, column, top in rng.sample(cells, 3):
             change(path, table, row, column, rng.choice([-top, -1, 0, 1, top // 4 - 1, top - 1]))
-        assert "cannot be parsed" not in survive(path).stderr
+        assert "cannot be parsed" not in survive(path, rng).stderr

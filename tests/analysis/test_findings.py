@@ -54,8 +54,15 @@ def test_imbalance_names_rank_line_ratio_and_cost(path):
     (finding,) = report(stepping([133, 399, 133, 133]).write(path))["findings"]
     assert (finding["code"], finding["stake_ns"]) == ("load_imbalance", 199.5 * MS)
     assert finding["message"] == (
-        "Rank 1 computes 3.0 times as long as the median (399 ms against 133 ms) before "
+        "Rank 1 computes 3.0 times as long as the median rank (399 ms against 133 ms) before "
         "MPI_Allreduce at solver.c:88; the others wait 66% of the run for it there."
+    )
+
+
+def test_two_ranks_have_no_median(path):
+    assert report(stepping([399, 285]).write(path))["findings"][0]["message"] == (
+        "Rank 0 computes 1.40 times as long as rank 1 (399 ms against 285 ms) before "
+        "MPI_Allreduce at solver.c:88; rank 1 waits 28% of the run for it there."
     )
 
 

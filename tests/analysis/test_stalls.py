@@ -8,6 +8,7 @@ class Hung(Job):
     def __init__(self, ranks):
         super().__init__(ranks)
         self.attributes["complete"] = 0
+        self.add("diagnostics", rank=-1, code="snapshot", message="still running")
         self.receive = self.site("MPI_Recv", "receive", line=10)
         self.barrier = self.site("MPI_Barrier", "barrier", line=20)
         self.wait = self.site("MPI_Waitall", "wait", line=30)
@@ -34,6 +35,14 @@ def test_deadlock_is_found_behind_a_rank_that_only_waits_for_it(path):
     assert "Rank 1: in MPI_Recv at solver.c:10 for 750 ms, waiting for rank 2 (tag 7)." in words(
         path
     )
+
+
+def test_how_long_a_killed_job_hung_is_not_known(path):
+    job = Hung(2)
+    job.tables["diagnostics"].clear()
+    job.inside(0, job.receive, peer=1)
+    assert report(job.write(path))["stalled"]["threads"][0]["waited_ns"] is None
+    assert "Rank 0: in MPI_Recv at solver.c:10, waiting for rank 1." in words(path)
 
 
 def test_collective_waits_for_the_members_that_are_not_in_it(path):
@@ -64,6 +73,15 @@ def test_wait_is_for_the_requests_that_nobody_has_answered(path):
         job.add("pending", rank=rank, kind=kind, site=job.post, peer=peer, tag=0)
     assert waiting(report(job.write(path))) == {0: [2], 1: [], 2: [], 3: []}
     assert "waiting for any rank" in words(path)
+
+
+def test_a_neighbour_with_two_open_requests_counts_once(path):
+    job = Hung(27)
+    job.inside(0, job.wait, comm=-1)
+    for kind in (PENDING_SEND, PENDING_RECEIVE):
+        for peer in range(1, 27):
+            job.add("pending", rank=0, kind=kind, site=job.post, peer=peer, tag=0)
+    assert report(job.write(path))["stalled"]["threads"][0]["waits_for"]["count"] == 26
 
 
 def test_waiting_for_a_rank_that_has_finished(path):

@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 from build_profile import DTYPES, Job
+from fixed_only import COLUMNS, fixed_only
 
 
 def sheet(command, path, *options):
@@ -97,6 +98,27 @@ def test_perfetto_marks_what_is_partial(command, ring, tmp_path):
 def test_perfetto_takes_some_ranks(command, ring, tmp_path, ranks):
     trace = events(command, ring.write(tmp_path / "ring.h5"), "--ranks", ranks)
     assert {event["pid"] for event in trace} == {2, 3} and len(of_phase(trace, "f")) == 10
+
+
+def test_some_ranks_need_only_their_own_shard(command, ring, tmp_path):
+    path = ring.write(tmp_path / "ring.h5", sharded=True)
+    other = path.with_suffix(".shard-1.h5")
+    other.write_text("not read")
+    assert len(of_phase(events(command, path, "--ranks", "0-1", other), "f")) == 10
+
+
+def test_a_file_with_only_the_fixed_columns(command, ring, tmp_path):
+    path = ring.write(tmp_path / "ring.h5")
+    fixed = fixed_only(path, "narrow")
+    assert events(command, fixed) == events(command, path)
+    assert set(sheet(command, fixed)[0]) == {
+        "row",
+        "function",
+        "location",
+        *COLUMNS["calls"].split(),
+    }
+    arguments = ["export", "-f", "csv", "--table", "message_sizes", "-o", "-", fixed]
+    assert "has no table message_sizes" in command(*arguments, status=1).stderr
 
 
 def test_perfetto_keeps_names_as_text(command, awkward, awkward_text, tmp_path):

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 
 import h5py
 import numpy as np
 import pytest
 from build_profile import DTYPES, PENDING_CALL, Job, write_table
+from fixed_only import fixed_only
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
@@ -190,6 +192,24 @@ def test_what_a_dead_job_lacks_is_marked(show, ring):
     assert page.tip("#ranks", 0.9, 0.5) == ["Rank 4", "No data"]
     assert page.colour("#timeline", 0.75, 0.12) == UNTRACED
     assert "PAPI_TOT_INS was not counted: this machine has no PMU" in page.text("#counters")
+
+
+def test_a_file_with_only_the_fixed_columns(show, ring, tmp_path):
+    for row in ring.tables["trace/calls"]:
+        row["start_ns"] += 10**12
+    page = show(fixed_only(ring.write(tmp_path / "whole.h5")))
+    assert page.texts("#waiting tbody tr")[2] == "At collectives4.5 ms45.0%"
+    assert [page.colour("#timeline", 0.04, y) for y in (0.12, 0.62)] == [COLLECTIVE, OUTSIDE]
+    assert "message sizes" in page.text("#diagnostics") and "NaN" not in page.text("main")
+
+
+def test_the_limit_on_calls_holds_for_the_messages_of_the_timeline(command, ring, tmp_path):
+    def detail(*options):
+        page = command("report", "--html", "-", *options, ring.write(tmp_path / "job.h5")).stdout
+        found = json.loads(re.search('application/json">(.*)</script>', page)[1])["timeline"]
+        return len(found["detail"]["messages"]) // 4, found["detail"]["all_messages"]
+
+    assert (detail(), detail("--trace-calls", "80")) == ((40, True), (20, False))
 
 
 def test_names_stay_text(show, awkward, awkward_text):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from build_profile import CANCELLED, Job
+from fixed_only import fixed_only
 
 
 def exported(command, otf2_print, job, tmp_path, *options, **storage):
@@ -80,6 +81,23 @@ def test_threads_cancellation_a_cut_and_a_missing_rank(command, otf2_print, tmp_
     assert {at for at, _, _ in lines(text, "MPI_IRECV_REQUEST")} == {2**32 + 1}
     assert requests(text, "MPI_IRECV_REQUEST") == requests(text, "MPI_IRECV")
     assert lines(text, "MEASUREMENT_ON_OFF") == [(0, 500, "Mode: OFF")]
+
+
+def test_a_file_with_only_the_fixed_columns_has_the_same_events(
+    command, otf2_print, ring, tmp_path
+):
+    ring.communicator(5, [1, 3])
+    for rank in (1, 3):
+        ring.call(rank, 3, 10_000_000, 1, comm=5)
+    whole = exported(command, otf2_print, ring, tmp_path)
+    command("export", "-f", "otf2", "-o", tmp_path / "fixed", fixed_only(tmp_path / "job.h5"))
+    assert otf2_print(tmp_path / "fixed/traces.otf2") == whole
+
+
+def test_more_ranks_than_the_format_holds_are_refused(command, ring, tmp_path):
+    ring.attributes["ranks"] = 2 * 10**9
+    arguments = ["export", "-f", "otf2", "-o", tmp_path / "out", ring.write(tmp_path / "job.h5")]
+    assert "an OTF2 archive can have" in command(*arguments, status=1).stderr
 
 
 def test_names_stay_text(command, otf2_print, awkward, awkward_text, tmp_path):

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from operator import attrgetter, methodcaller
 from pathlib import Path
 
 import h5py
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 import rankscope
 from build_profile import Job
+from fixed_only import STYLES, fixed_only
 
 ROOT = Path(__file__).parents[2]
 
@@ -79,6 +81,32 @@ def test_any_window_holds_the_calls_that_overlap_it(profile):
         expected = whole[(ends > start) & (whole["start_ns"] < end)].reset_index(drop=True)
         found = profile.trace(start_ns=start, end_ns=end)
         assert found.to_dict("records") == expected.to_dict("records")
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_file_with_only_the_fixed_columns(ring, tmp_path, style):
+    whole = rankscope.open(ring.write(tmp_path / "ring.h5"))
+    fixed = rankscope.open(fixed_only(whole.path, style))
+    assert (fixed.size, fixed.complete, fixed.attributes["command"]) == (4, True, "./app")
+    window = {"rank": [1, 2], "start_ns": 1_000_000, "end_ns": 3_000_000}
+    for view in (
+        *(attrgetter(name) for name in ("ranks", "threads", "calls", "counters", "call_summary")),
+        *(methodcaller(name, **window) for name in ("trace", "trace_counters")),
+        methodcaller("matrix"),
+    ):
+        columns = view(fixed).columns.drop("kind", errors="ignore")
+        rows = [sorted(view(each)[columns].to_numpy().tolist()) for each in (fixed, whole)]
+        assert rows[0] == rows[1] != []
+    assert fixed.report()["efficiency"] == whole.report()["efficiency"]
+    assert len(rankscope.plots.timeline(fixed).collections) == 4
+    with pytest.raises(rankscope.ProfileError, match="no table 'trace/messages'"):
+        fixed.trace_messages()
+
+
+@pytest.mark.parametrize("locking", [None, False])
+def test_h5py_can_have_the_file_open_too(ring, tmp_path, locking):
+    with h5py.File(ring.write(tmp_path / "ring.h5"), locking=locking) as file:
+        assert len(rankscope.open(file.filename).trace()) == 160
 
 
 def test_only_the_shard_that_is_asked_for_is_needed(ring, tmp_path):

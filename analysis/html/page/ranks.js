@@ -42,7 +42,9 @@ function drawRanks(section, { ranks: { block, bars }, size }) {
   );
 }
 
-function drawMatrix(section, { matrix: { block, side, cells }, size }) {
+function drawMatrix(section, { matrix: { block, side, cells }, size, report }) {
+  if (report.messages.count == null)
+    return section.append(note("The traffic between ranks is not in this file."));
   if (!cells.length) return section.append(note("No point-to-point messages were sent."));
 
   const measures = [

@@ -123,9 +123,9 @@ function drawEfficiency(section, { report: { efficiency } }) {
 }
 
 function drawWaiting(section, { report: { wait_states: waits, job } }) {
-  if (waits.late_sender_ns == null)
+  if (waits.collective_wait_ns == null)
     return section.append(
-      note("Telling waiting from transfer takes a trace, and this profile has none."),
+      note("Telling waiting from transfer takes a trace, and none was analysed."),
     );
 
   const ranks = job.ranks - job.missing_ranks.count;
@@ -134,7 +134,7 @@ function drawWaiting(section, { report: { wait_states: waits, job } }) {
     ["For late senders", "mpi", waits.late_sender_ns],
     ["For late receivers", "mpi", waits.late_receiver_ns],
     ["At collectives", "collective", waits.collective_wait_ns],
-  ];
+  ].filter((row) => row[2] != null);
   const most = largest(rows, (row) => row[2]) || 1;
   section.append(
     table(
@@ -152,4 +152,6 @@ function drawWaiting(section, { report: { wait_states: waits, job } }) {
         : "The rest of the time in MPI is transfer and the library's own work.",
     ),
   );
+  if (waits.estimate)
+    section.append(note("These are estimates: the file does not say which calls belong together."));
 }

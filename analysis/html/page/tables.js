@@ -89,7 +89,7 @@ function drawSites(section, { report }) {
 }
 
 function drawSizes(section, { report: { message_sizes: sizes } }) {
-  if (!sizes.length) return;
+  if (!sizes?.length) return;
 
   const classOf = (size) => (size.min_bytes ? Math.log2(size.min_bytes) + 1 : 0);
   const first = classOf(sizes[0]);
@@ -173,9 +173,9 @@ function drawStalled(
   if (!threads.length) return;
 
   const where = ({ in_mpi: inside, site }) =>
-    inside
-      ? `In ${site ? siteName(site) : "MPI"}`
-      : `Outside MPI${site ? `, after ${siteName(site)}` : ""}`;
+    inside === false
+      ? `Outside MPI${site ? `, after ${siteName(site)}` : ""}`
+      : `${inside ? "In" : "In or after"} ${siteName(site)}`;
   const whom = ({ waits_for: { count, first }, any_source: any }) =>
     [
       ...first.map((rank) => `rank ${rank}`),

@@ -312,7 +312,7 @@ class Timeline {
 }
 
 function drawTimeline(section, { timeline: data }) {
-  if (!data) return section.append(note("This profile has no trace."));
+  if (!data) return section.append(note("There is no trace to show."));
 
   const timeline = new Timeline(data);
   const remarks = [

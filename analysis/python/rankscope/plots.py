@@ -67,7 +67,7 @@ def timeline(
     ax = _axes(ax, "Seconds", "Rank")
     calls = profile.trace(rank, start_ns=start_ns, end_ns=end_ns)
     for number, (kind, group) in enumerate(calls.groupby("kind")):
-        label: str | None = _literal(kind)
+        label: str | None = _literal(kind or "MPI")
         for row, own in group.groupby("rank"):
             spans = own[["start_ns", "duration_ns"]].to_numpy() / 1e9
             ax.broken_barh(spans, (row - 0.4, 0.8), facecolor=f"C{number}", label=label)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import json
 import os
 import shutil
@@ -35,7 +36,7 @@ class Profile:
             name: _plain(value) for name, value in self._file.attrs.items()
         }
         version = self.attributes.get("schema_version")
-        if self.attributes.get("format") != "rankscope":
+        if str(self.attributes.get("format")) != "rankscope":
             self.close()
             raise ProfileError(f"{self.path} is HDF5, but not a Rankscope profile")
         if version != SCHEMA_VERSION:
@@ -62,14 +63,20 @@ class Profile:
         """False for a job that died or was still running."""
         return bool(self.attributes["complete"])
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The size of MPI_COMM_WORLD, which includes ranks that left no data."""
-        return int(self.attributes["ranks"])
+        if "ranks" in self.attributes:
+            return int(self.attributes["ranks"])
+        peers = self.messages[["src", "dst"]].to_numpy() if "messages" in self._file else []
+        return 1 + int(np.append(self.ranks["rank"], peers).max())
 
     def table(self, name: str) -> pd.DataFrame:
         """Any table as it is stored, with strings decoded and nothing joined in."""
-        return _frame(self._dataset(self._file, name)[:])
+        try:
+            return _frame(self._dataset(self._file, name)[:])
+        except OSError as error:
+            raise ProfileError(f"table {name!r} of {self.path} is damaged: {error}") from error
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
@@ -89,7 +96,7 @@ class Profile:
     @cached_property
     def sites(self) -> pd.DataFrame:
         """With `location`: the source line, else the symbol, else the module and offset."""
-        sites = self.table("sites")
+        sites = _with_defaults(self.table("sites"), kind="")
         return sites.assign(location=[_location(site) for site in sites.itertuples()])
 
     @cached_property
@@ -151,7 +158,7 @@ class Profile:
     @cached_property
     def trace_index(self) -> pd.DataFrame:
         """One row per traced thread; `cut_ns` is -1 where its trace is whole."""
-        return self.table("trace/index")
+        return _with_defaults(self.table("trace/index"), shard=-1, cut_ns=-1)
 
     def matrix(self, value: Literal["bytes", "count"] = "bytes", block: int = 1) -> pd.DataFrame:
         """Point-to-point traffic, senders down and receivers across, `block` ranks to a cell."""
@@ -185,7 +192,7 @@ class Profile:
             first, last = _window(rows, "start_ns", entry.first_row, entry.rows, start_ns, end_ns)
             if start_ns is not None and first > entry.first_row:
                 before = rows[first - 1]
-                first -= int(before["start_ns"] + before["duration_ns"] > start_ns)
+                first -= int(int(before["start_ns"]) + int(before["duration_ns"]) > start_ns)
             parts.append(rows[first:last])
             numbers.append(np.arange(first, last) - entry.first_row)
         calls = self._gather("trace/calls", parts).assign(call=np.concatenate(numbers))
@@ -210,6 +217,15 @@ class Profile:
         end_ns: int | None = None,
     ) -> pd.DataFrame:
         """The counter samples in [start_ns, end_ns): unscaled counts since each thread began."""
+        if "first_counter" not in self.trace_index:
+            samples = _select(self.table("trace/counters"), rank, thread)
+            low, high = (
+                -np.inf if start_ns is None else start_ns,
+                np.inf if end_ns is None else end_ns,
+            )
+            samples = samples[samples["time_ns"].between(low, high, inclusive="left")]
+            return self._with_events(samples.reset_index(drop=True))
+
         parts = []
         for entry, rows in self._threads("trace/counters", rank, thread):
             first, last = _window(
@@ -228,6 +244,10 @@ class Profile:
         report: dict[str, Any] = json.loads(done.stdout)
         return report
 
+    @cached_property
+    def _shards(self) -> list[str]:
+        return list(self.table("trace/shards")["file"])
+
     def _with_sites(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.join(self.sites[["function", "kind", "location"]], on="site")
 
@@ -245,15 +265,10 @@ class Profile:
         self, table: str, rank: int | Iterable[int] | None, thread: int | None
     ) -> Iterator[tuple[Any, h5py.Dataset]]:
         """Each chosen thread's index entry, and its table. One shard is open at a time."""
-        index = self.trace_index
-        if rank is not None:
-            index = index[index["rank"].isin(rank if isinstance(rank, Iterable) else [rank])]
-        if thread is not None:
-            index = index[index["thread"] == thread]
-        shards = self.table("trace/shards")["file"]
+        index = _select(self.trace_index, rank, thread)
         for _, run in index.groupby((index["shard"].diff() != 0).cumsum()):
             shard = run["shard"].iloc[0]
-            path = self.path if shard < 0 else self.path.with_name(shards[shard])
+            path = self.path if shard < 0 else self.path.with_name(self._shards[shard])
             if not path.exists():
                 raise ProfileError(f"the trace shard {path} is missing; keep it beside the profile")
             with _open_hdf5(path) as file:
@@ -292,6 +307,9 @@ def _window(
 
 def _open_hdf5(path: Path) -> h5py.File:
     path.open("rb").close()  # the system's own words for a file that cannot be opened
+    # HDF5 wants all who open a file in one process to lock it alike, so h5py's default comes first.
+    with contextlib.suppress(OSError):
+        return h5py.File(path, "r")
     try:
         # Profiles never change once written, and parallel file systems often refuse locks.
         return h5py.File(path, "r", locking=False)
@@ -309,15 +327,34 @@ def _plain(value: Any) -> Any:
 
 
 def _frame(rows: Any) -> pd.DataFrame:
-    frame = pd.DataFrame(rows)
+    """Texts become strings, and integers signed and of 64 bits, however they are stored."""
+    columns = {}
     for name in rows.dtype.names:
-        if rows.dtype[name].kind == "O":
-            frame[name] = frame[name].map(_plain)
-    return frame
+        column = rows[name]
+        if column.dtype.kind in "OS":
+            columns[name] = np.array([_plain(text) for text in column], object)
+        elif column.dtype.kind == "f":
+            columns[name] = column.astype(np.float64)
+        else:
+            columns[name] = column.astype(np.uint64 if name == "offset" else np.int64)
+    return pd.DataFrame(columns)
+
+
+def _with_defaults(frame: pd.DataFrame, **defaults: object) -> pd.DataFrame:
+    """For the columns that a file which another program wrote may lack."""
+    return frame.assign(**{name: value for name, value in defaults.items() if name not in frame})
+
+
+def _select(
+    frame: pd.DataFrame, rank: int | Iterable[int] | None, thread: int | None
+) -> pd.DataFrame:
+    if rank is not None:
+        frame = frame[frame["rank"].isin(rank if isinstance(rank, Iterable) else [rank])]
+    return frame if thread is None else frame[frame["thread"] == thread]
 
 
 def _location(site: Any) -> str:
-    if site.file:
+    if site.file and site.line > 0:
         return f"{os.path.basename(site.file)}:{site.line}"
     return str(site.symbol) or f"{os.path.basename(site.module)}+{site.offset:#x}"
 

@@ -1,0 +1,210 @@
+/* Works out from the rest of a file what one that has only the fixed columns does not state. */
+#include "analysis/read/reader.h"
+
+/* How many of the oldest open requests a wait looks through for its peer and tag. */
+enum { SEARCHED_REQUESTS = 64 };
+
+static void count_ranks(struct rs_file *profile, int32_t highest)
+{
+    struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_MESSAGES);
+
+    for (const struct rs_pair_row *pair; (pair = rs_feed_next(rows));)
+        highest = RS_MAX(highest, RS_MAX(pair->src, pair->dst));
+    rs_feed_close(rows);
+    profile->size = 1 + RS_MAX(highest, profile->ranks.items[profile->ranks.count - 1].rank);
+}
+
+static void locate_samples(struct rs_file *profile)
+{
+    struct rs_feed *rows = rs_feed_open(profile, RS_TABLE_TRACE_COUNTERS);
+    int64_t number = 0;
+
+    for (const struct rs_trace_counter_row *row; (row = rs_feed_next(rows)); number++) {
+        struct rs_trace_index_row *trace = rs_file_trace(profile, row->rank, row->thread);
+        if (trace && !trace->counters++)
+            trace->first_counter = number;
+    }
+    rs_feed_close(rows);
+}
+
+struct survey {
+    struct rs_file *profile;
+    struct rs_map communicators; /* from an id to 1 + its row */
+    struct rs_map members;
+    int32_t highest_peer;
+};
+
+/* The members of a communicator are the ranks that use it. */
+static void add_member(struct survey *survey, const struct rs_trace_call_row *call)
+{
+    struct rs_file *profile = survey->profile;
+    uint64_t key = rs_hash(rs_hash(0, call->comm), call->rank);
+    enum rs_kind kind = profile->kinds[call->site];
+
+    if (rs_is_collective(kind))
+        profile->reader->guessed |=
+            call->comm < 0 || (call->comm && !profile->complete) ||
+            (call->peer < 0 && (kind == RS_KIND_ONE_TO_ALL || kind == RS_KIND_ALL_TO_ONE));
+    if (call->comm <= 0 || rs_map_get(&survey->members, key))
+        return;
+
+    size_t row = rs_number_of(&survey->communicators, call->comm);
+    if (row == profile->communicators.count)
+        *RS_APPEND(profile->communicators) =
+            (struct rs_communicator_row){.id = call->comm, .parent = -1, .name = ""};
+    *RS_APPEND(profile->reader->members) = (struct rs_member_row){
+        call->comm, call->rank, .local_rank = profile->communicators.items[row].size++};
+    rs_put(&survey->members, key, 1);
+}
+
+/* A rank's run starts when MPI_Init returns or, if that is not traced, so as to hold its calls. */
+static void survey_thread(struct survey *survey, const struct rs_trace_index_row *trace)
+{
+    struct rs_file *profile = survey->profile;
+    struct rs_feed *rows = rs_feed_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
+    struct rs_rank_row *rank = (struct rs_rank_row *)rs_file_rank(profile, trace->rank);
+    bool own_communicators = rs_file_has(profile, RS_TABLE_COMMUNICATORS);
+    int64_t earliest_ns = 0, latest_ns = INT64_MAX, number = 0;
+
+    for (const struct rs_trace_call_row *call; (call = rs_feed_next(rows)); number++) {
+        int64_t exit_ns = call->start_ns + call->duration_ns;
+        if (profile->kinds[call->site] != RS_KIND_INIT) {
+            earliest_ns = RS_MAX(earliest_ns, exit_ns - rank->wall_ns);
+            latest_ns = RS_MIN(latest_ns, call->start_ns);
+        } else if (!number) {
+            earliest_ns = latest_ns = exit_ns;
+        }
+        survey->highest_peer = RS_MAX(survey->highest_peer, call->peer);
+        if (!own_communicators)
+            add_member(survey, call);
+    }
+    rs_feed_close(rows);
+    if (!trace->thread && !rs_file_has_column(profile, RS_TABLE_RANKS, "start_ns"))
+        rank->start_ns = RS_MIN(RS_MIN(earliest_ns, latest_ns), RS_MAX_TIME);
+}
+
+void rs_infer(struct rs_file *profile, bool size_is_stated)
+{
+    bool own_communicators = rs_file_has(profile, RS_TABLE_COMMUNICATORS);
+    struct survey survey = {.profile = profile};
+
+    if (!size_is_stated || !own_communicators ||
+        !rs_file_has_column(profile, RS_TABLE_RANKS, "start_ns"))
+        RS_EACH(trace, profile->traces)
+            survey_thread(&survey, trace);
+    rs_map_clear(&survey.communicators);
+    rs_map_clear(&survey.members);
+
+    if (!size_is_stated)
+        count_ranks(profile, survey.highest_peer);
+    if (!own_communicators)
+        *RS_APPEND(profile->communicators) = (struct rs_communicator_row){
+            .parent = -1, .name = "MPI_COMM_WORLD", .size = profile->size};
+    if (!rs_file_has_column(profile, RS_TABLE_TRACE_INDEX, "first_counter"))
+        locate_samples(profile);
+}
+
+/* The messages of one thread. An open request is the row that its completion will be. */
+struct ledger {
+    RS_LIST(struct rs_trace_message_row) rows, requests;
+    size_t oldest; /* the requests before it are complete */
+    bool guessed;
+};
+
+static void complete_oldest(struct ledger *ledger, int64_t call)
+{
+    struct rs_trace_message_row *row = RS_APPEND(ledger->rows);
+
+    *row = ledger->requests.items[ledger->oldest++];
+    row->call = call;
+}
+
+/* A wait for one request is for the oldest with its peer and tag, or else just the oldest. */
+static void complete_one(struct ledger *ledger, const struct rs_trace_message_row *wait)
+{
+    struct rs_trace_message_row *open = &ledger->requests.items[ledger->oldest];
+    size_t count = RS_MIN(ledger->requests.count - ledger->oldest, SEARCHED_REQUESTS);
+    size_t chosen = 0, fitting = 0;
+
+    for (size_t i = count; i--;)
+        if (open[i].peer == wait->peer && open[i].tag == wait->tag) {
+            chosen = i;
+            fitting++;
+        }
+    ledger->guessed |= count > 1 && fitting != 1;
+
+    struct rs_trace_message_row request = open[chosen];
+    memmove(open + 1, open, chosen * sizeof *open);
+    *open = request;
+    complete_oldest(ledger, wait->call);
+}
+
+static void enter_wait(struct ledger *ledger, const char *function,
+                       const struct rs_trace_message_row *wait)
+{
+    if (ledger->oldest == ledger->requests.count)
+        ledger->guessed = true;
+    else if (strcmp(function, "MPI_Waitall") != 0)
+        complete_one(ledger, wait);
+    else
+        while (ledger->oldest < ledger->requests.count)
+            complete_oldest(ledger, wait->call);
+}
+
+/* MPI_Start does not say which way its message goes, and MPI_Sendrecv has one peer for two. */
+static void enter_transfer(struct ledger *ledger, const struct rs_file *profile, int32_t site,
+                           struct rs_trace_message_row row)
+{
+    const char *function = profile->sites.items[site].function;
+    bool sends = strcasestr(function, "send"), receives = strcasestr(function, "recv");
+    bool posts = profile->kinds[site] == RS_KIND_POST;
+
+    ledger->guessed |= (!sends && !receives) || (sends && receives && profile->size > 2) ||
+                       row.peer == RS_NONE || row.peer == RS_ANY || row.tag == RS_ANY ||
+                       row.comm < 0;
+    if (sends) {
+        row.event = RS_MESSAGE_SENT;
+        *RS_APPEND(ledger->rows) = row;
+    }
+    row.event = receives ? RS_MESSAGE_RECEIVED : RS_MESSAGE_SEND_DONE;
+    if (posts && (sends || receives))
+        *RS_APPEND(ledger->requests) = row;
+    else if (receives)
+        *RS_APPEND(ledger->rows) = row;
+}
+
+struct rs_trace_message_row *rs_infer_messages(const struct rs_file *profile,
+                                               const struct rs_trace_index_row *trace,
+                                               int64_t *count)
+{
+    struct rs_feed *calls = rs_feed_open_trace(profile, RS_TABLE_TRACE_CALLS, trace);
+    struct ledger ledger = {0};
+    int64_t number = 0;
+
+    for (const struct rs_trace_call_row *call; (call = rs_feed_next(calls)); number++) {
+        enum rs_kind kind = profile->kinds[call->site];
+        struct rs_trace_message_row row = {
+            .rank = call->rank,
+            .thread = call->thread,
+            .peer = call->peer,
+            .tag = call->tag,
+            .post_thread = call->thread,
+            .post_call = number,
+            .call = number,
+            .comm = call->comm,
+            .bytes = call->bytes,
+        };
+        if (rs_posts_messages(kind))
+            enter_transfer(&ledger, profile, call->site, row);
+        else if (kind == RS_KIND_WAIT)
+            enter_wait(&ledger, profile->sites.items[call->site].function, &row);
+        else if (kind == RS_KIND_TEST) /* which may or may not have completed a request */
+            ledger.guessed |= ledger.oldest < ledger.requests.count;
+    }
+    rs_feed_close(calls);
+
+    profile->reader->guessed |= ledger.guessed || ledger.oldest < ledger.requests.count;
+    free(ledger.requests.items);
+    *count = ledger.rows.count;
+    return ledger.rows.items;
+}
