@@ -175,11 +175,15 @@ static char *release(const char *text)
 static void write_through_filters(struct rs_store *store, hsize_t count)
 {
     hid_t memory = check(store, H5Screate_simple(1, &count, NULL));
+    hid_t transfer = check(store, H5Pcreate(H5P_DATASET_XFER));
 
+    /* HDF5 would clear 1 MiB, however few the rows. A text takes 16 bytes in the file. */
+    check(store, H5Pset_buffer(transfer, count * 2 * rs_tables[store->id].row_size, NULL, NULL));
     check(store,
           H5Sselect_hyperslab(store->space, H5S_SELECT_SET, &store->written, NULL, &count, NULL));
     check(store,
-          H5Dwrite(store->dataset, store->type, memory, store->space, H5P_DEFAULT, store->chunk));
+          H5Dwrite(store->dataset, store->type, memory, store->space, transfer, store->chunk));
+    H5Pclose(transfer);
     H5Sclose(memory);
     store->written += count;
     map_texts(store, 0, count, release);
