@@ -11,18 +11,25 @@
 
 #include "runtime/base/base.h"
 
-/* A stretch of code and its compilation unit. */
+/* A stretch of code, and its compilation unit or its function's name. Both are libdw's. */
 struct range {
     Dwarf_Addr start, end;
-    Dwarf_Die unit;
+    union {
+        Dwarf_Die *unit;
+        const char *name;
+    };
+};
+
+struct ranges {
+    struct range *items;
+    size_t count, capacity;
 };
 
 struct rs_module {
     Dwfl *session;
     Dwfl_Module *elf;
-    Dwarf_Addr bias;      /* of addresses in the debug information */
-    struct range *ranges; /* sorted */
-    size_t range_count, range_capacity;
+    Dwarf_Addr bias; /* of addresses in the debug information */
+    struct ranges units, functions;
 };
 
 static char *demangle(const char *name)
@@ -64,7 +71,7 @@ static bool changed_since(const char *path, time_t started)
 static int compare_ranges(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return RS_ORDER(a->start, b->start);
 }
 
 static int compare_address(const void *key, const void *item)
@@ -74,22 +81,57 @@ static int compare_address(const void *key, const void *item)
     return (*address >= range->end) - (*address < range->start);
 }
 
+/* Code that the linker dropped starts at 0. */
+static int add_range(struct ranges *ranges, struct range range)
+{
+    if (range.start == 0 || range.start >= range.end)
+        return 0;
+    if (rs_reserve(&ranges->items, &ranges->capacity, ranges->count + 1, sizeof range))
+        return -ENOMEM;
+    ranges->items[ranges->count++] = range;
+    return 0;
+}
+
+static void sort_ranges(struct ranges *ranges)
+{
+    if (ranges->count)
+        qsort(ranges->items, ranges->count, sizeof(struct range), compare_ranges);
+}
+
+static struct range *find_range(const struct ranges *ranges, Dwarf_Addr address)
+{
+    if (!ranges->count)
+        return NULL;
+    return bsearch(&address, ranges->items, ranges->count, sizeof(struct range), compare_address);
+}
+
 /* libdw's own lookup needs .debug_aranges, which Clang and the compilers built on it leave out. */
 static int index_units(struct rs_module *module)
 {
     for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module->elf, unit, &module->bias));) {
         Dwarf_Addr base, start, end;
-        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
-            if (start == 0 || start >= end) /* code that the linker dropped */
-                continue;
-            if (rs_reserve(&module->ranges, &module->range_capacity, module->range_count + 1,
-                           sizeof *module->ranges))
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+            if (add_range(&module->units, (struct range){start, end, .unit = unit}))
                 return -ENOMEM;
-            module->ranges[module->range_count++] = (struct range){start, end, *unit};
-        }
     }
-    if (module->ranges)
-        qsort(module->ranges, module->range_count, sizeof *module->ranges, compare_ranges);
+    sort_ranges(&module->units);
+    return 0;
+}
+
+/* libdw's own lookup reads the whole symbol table for each address. */
+static int index_functions(struct rs_module *module)
+{
+    for (int i = 0, count = dwfl_module_getsymtab(module->elf); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name =
+            dwfl_module_getsym_info(module->elf, i, &symbol, &start, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+            add_range(&module->functions,
+                      (struct range){start, start + symbol.st_size, .name = name}))
+            return -ENOMEM;
+    }
+    sort_ranges(&module->functions);
     return 0;
 }
 
@@ -114,7 +156,7 @@ static int load(struct rs_module *module, const char *path, const char *build_id
     dwfl_report_end(module->session, NULL, NULL);
     if (*build_id ? !has_build_id(module->elf, build_id) : changed_since(path, started))
         return -ESTALE;
-    return index_units(module);
+    return index_units(module) || index_functions(module) ? -ENOMEM : 0;
 }
 
 int rs_module_open(struct rs_module **module, const char *path, const char *build_id,
@@ -137,7 +179,8 @@ void rs_module_close(struct rs_module *module)
     if (!module)
         return;
     dwfl_end(module->session);
-    free(module->ranges);
+    free(module->units.items);
+    free(module->functions.items);
     free(module);
 }
 
@@ -166,15 +209,6 @@ static const char *inlined_function(Dwarf_Die *unit, Dwarf_Addr address)
     return name;
 }
 
-/* In a stripped module the nearest symbol is often another function's, so its size must agree. */
-static const char *enclosing_symbol(Dwfl_Module *elf, Dwarf_Addr address)
-{
-    GElf_Off offset;
-    GElf_Sym symbol;
-    const char *name = dwfl_module_addrinfo(elf, address, &offset, &symbol, NULL, NULL, NULL);
-    return name && offset < symbol.st_size ? name : NULL;
-}
-
 static void find_line(struct rs_source *source, Dwarf_Die *unit, Dwarf_Addr address)
 {
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);
@@ -196,14 +230,14 @@ struct rs_source rs_module_resolve(struct rs_module *module, uint64_t offset)
 
     /* The return address itself may belong to the next line, or to the next function. */
     Dwarf_Addr call = offset - 1, address = call - module->bias;
-    struct range *range = module->ranges ? bsearch(&address, module->ranges, module->range_count,
-                                                   sizeof *range, compare_address)
-                                         : NULL;
-    if (range) {
-        find_line(&source, &range->unit, address);
-        name = inlined_function(&range->unit, address);
+    const struct range *unit = find_range(&module->units, address);
+    const struct range *function = find_range(&module->functions, call);
+    if (unit) {
+        find_line(&source, unit->unit, address);
+        name = inlined_function(unit->unit, address);
     }
-    name = name ? name : enclosing_symbol(module->elf, call);
+    if (!name && function)
+        name = function->name;
     source.symbol = name ? demangle(name) : NULL;
     return source;
 }
