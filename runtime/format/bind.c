@@ -65,7 +65,7 @@ static void move_origin(struct rs_profile *profile, int64_t origin_ns)
 static int order_calls(const void *a, const void *b)
 {
     const struct rs_call_row *x = a, *y = b;
-    return x->thread != y->thread ? RS_COMPARE(x->thread, y->thread) : RS_COMPARE(x->site, y->site);
+    return x->thread != y->thread ? RS_ORDER(x->thread, y->thread) : RS_ORDER(x->site, y->site);
 }
 
 /* One site can be two in a spool: a module that was loaded twice has two addresses. */
@@ -87,8 +87,7 @@ static void absorb_calls(void *into, const void *row)
 static int order_sizes(const void *a, const void *b)
 {
     const struct rs_size_row *x = a, *y = b;
-    return x->site != y->site ? RS_COMPARE(x->site, y->site)
-                              : RS_COMPARE(x->min_bytes, y->min_bytes);
+    return x->site != y->site ? RS_ORDER(x->site, y->site) : RS_ORDER(x->min_bytes, y->min_bytes);
 }
 
 static void absorb_sizes(void *into, const void *row)
@@ -100,7 +99,7 @@ static void absorb_sizes(void *into, const void *row)
 static int order_pairs(const void *a, const void *b)
 {
     const struct rs_pair_row *x = a, *y = b;
-    return x->src != y->src ? RS_COMPARE(x->src, y->src) : RS_COMPARE(x->dst, y->dst);
+    return x->src != y->src ? RS_ORDER(x->src, y->src) : RS_ORDER(x->dst, y->dst);
 }
 
 static void absorb_pairs(void *into, const void *row)

@@ -141,8 +141,8 @@ static void load_notes(struct rs_profile *profile)
 
 static int by_number(const void *a, const void *b)
 {
-    return RS_COMPARE(((const struct rs_profile_thread *)a)->spool.number,
-                      ((const struct rs_profile_thread *)b)->spool.number);
+    return RS_ORDER(((const struct rs_profile_thread *)a)->spool.number,
+                    ((const struct rs_profile_thread *)b)->spool.number);
 }
 
 static void load_threads(struct rs_profile *profile, bool live)

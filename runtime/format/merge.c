@@ -26,15 +26,18 @@ static int map_descriptor(struct mapping *mapping, int fd)
 {
     struct stat status;
 
-    /* Asked first: once its process is gone a spool has its final size. */
-    mapping->live = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    flock(fd, LOCK_UN);
     if (fstat(fd, &status))
         return -errno;
     if (!S_ISREG(status.st_mode))
         return -ENOEXEC;
-    if (!status.st_size)
+    if (!status.st_size) /* its process may be about to lock it */
         return -ENODATA;
+
+    mapping->live = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    /* Asked again: once its process is gone a spool has its final size. */
+    if (fstat(fd, &status))
+        return -errno;
     mapping->size = status.st_size;
     mapping->bytes = mmap(NULL, mapping->size, PROT_READ, MAP_SHARED, fd, 0);
     return mapping->bytes == MAP_FAILED ? -errno : 0;
@@ -176,7 +179,7 @@ static void refuse(struct merge *merge, size_t position, int error)
 static int by_rank(const void *a, const void *b)
 {
     const struct input *x = a, *y = b;
-    return x->rank != y->rank ? RS_COMPARE(x->rank, y->rank) : RS_COMPARE(x->position, y->position);
+    return x->rank != y->rank ? RS_ORDER(x->rank, y->rank) : RS_ORDER(x->position, y->position);
 }
 
 static void survey(struct merge *merge, size_t count)

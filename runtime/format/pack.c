@@ -93,7 +93,7 @@ static int find_frames(struct rs_pack *pack)
 
 static int by_first_row(const void *a, const void *b)
 {
-    return RS_COMPARE(((const struct place *)a)->first_row, ((const struct place *)b)->first_row);
+    return RS_ORDER(((const struct place *)a)->first_row, ((const struct place *)b)->first_row);
 }
 
 static int put_in_order(struct index *index)

@@ -5,8 +5,6 @@
 #include "runtime/base/base.h"
 #include "runtime/format/tables.h"
 
-#define RS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct rs_rows {
     struct rs_row_array {
         void *rows;

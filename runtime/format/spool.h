@@ -20,7 +20,7 @@
 /* A job's spools are ROOT/job-ID/rank-N.spool. The default ROOT is private to the user. */
 #define RS_SPOOL_DEFAULT_ROOT "/dev/shm/rankscope-%u" /* the effective user id */
 #define RS_SPOOL_JOB_PREFIX "job-"
-#define RS_SPOOL_FILE "rank-%d.spool" /* its process holds a flock on it */
+#define RS_SPOOL_FILE "rank-%d.spool" /* its process holds an exclusive flock on it */
 #define RS_SPOOL_PATTERN "rank-*.spool"
 
 enum {

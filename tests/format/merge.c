@@ -98,7 +98,7 @@ static void missing_dead_and_running_ranks_are_named(void **state)
         running = save(*state, builder);
     }
     int holder = open(running, O_RDONLY);
-    assert_int_equal(flock(holder, LOCK_SH), 0);
+    assert_int_equal(flock(holder, LOCK_EX), 0);
     struct rs_rows rows = merge(*state);
     close(holder);
 

@@ -30,9 +30,9 @@ def counts(path):
 
 
 @contextmanager
-def running(spool):
+def running(spool, lock=fcntl.LOCK_EX):
     with open(spool) as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
+        fcntl.flock(file, lock)
         yield
 
 
@@ -117,6 +117,11 @@ def test_a_snapshot_leaves_a_running_job_alone(root, output):
     assert "1 of 2 ranks were still running: 1" in result.stderr
     assert [spool.read_bytes() for spool in spools] == before
     assert counts(output) == {0: 10, 1: 11}
+
+
+def test_another_reader_is_not_taken_for_the_job(root):
+    with running(write_spool(root, "a1", 0, 1), fcntl.LOCK_SH):
+        assert "died" in rankscope("spools", root).stdout
 
 
 def test_an_existing_file_is_kept_and_the_new_name_is_said(root, output):
