@@ -1,45 +1,19 @@
 """A job across hosts with their own names, spools and clocks gives one file on one clock."""
 
-import copy
-import os
-import shutil
-import subprocess
-
 import pytest
-from answers import build, need
-from harness import PRELOAD, PROGRAMS
-
-HOSTS = PROGRAMS / "hosts.sh"
-PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
-UNSHARE = ["unshare", "--net", "--mount", "--uts"] + ["--map-root-user"] * (os.geteuid() != 0)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def namespaces():
-    need(shutil.which("ip", path=PATH), "iproute2")
-    command = [*UNSHARE, HOSTS, "up", "1", HOSTS, "host1", "true"]
-    trial = subprocess.run(command, env={"PATH": PATH}, capture_output=True, text=True)
-    if trial.returncode:
-        pytest.skip(f"cannot make namespaces here: {trial.stderr}")
+from answers import build
+from harness import PRELOAD
+from hosts import ENVIRONMENT, HOSTS, UNSHARE, need_hosts
+from trials import Within
 
 
 def run_across(mpi, hosts, each, *options):
+    need_hosts()
     skew = mpi.build("skew.c", "-shared", "-fPIC")
     names = ",".join(f"host{n}:{each}" for n in range(1, hosts + 1))
-    launch = [mpi.launcher, *options, "-host", names, "-n", hosts * each]
     program = ["env", "-u", "RANKSCOPE_SPOOL", f"LD_PRELOAD={PRELOAD}:{skew}"]
-    env = {
-        "PATH": PATH,
-        "OMPI_MCA_plm_rsh_agent": HOSTS,
-        "OMPI_MCA_plm_rsh_no_tree_spawn": 1,
-        "OMPI_MCA_btl_tcp_if_include": "eth0",
-        "UCX_TLS": "self,sm,tcp",
-        "UCX_NET_DEVICES": "eth0",
-    }
-    outer = copy.copy(mpi)
-    outer.launcher = UNSHARE[0]
-    arguments = [*UNSHARE[1:], HOSTS, "up", hosts, *launch, *program, build(mpi, "rounds.c")]
-    return outer.launch(*arguments, env=env).wait()
+    arguments = [*options, "-host", names, "-n", hosts * each, *program, build(mpi, "rounds.c")]
+    return Within(mpi, *UNSHARE, HOSTS, "up", hosts).launch(*arguments, env=ENVIRONMENT).wait()
 
 
 def flights(profile):

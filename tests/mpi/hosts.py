@@ -1,0 +1,29 @@
+"""Test hosts: namespaces with their own names, networks, /dev/shm and clocks."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from answers import need
+from harness import PROGRAMS
+
+HOSTS = PROGRAMS / "hosts.sh"
+PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+UNSHARE = ["unshare", "--net", "--mount", "--uts"] + ["--map-root-user"] * (os.geteuid() != 0)
+ENVIRONMENT = {
+    "PATH": PATH,
+    "OMPI_MCA_plm_rsh_agent": HOSTS,
+    "OMPI_MCA_plm_rsh_no_tree_spawn": 1,
+    "OMPI_MCA_btl_tcp_if_include": "eth0",
+    "UCX_TLS": "self,sm,tcp",
+    "UCX_NET_DEVICES": "eth0",
+}
+
+
+def need_hosts():
+    need(shutil.which("ip", path=PATH), "iproute2")
+    command = [*UNSHARE, HOSTS, "up", "1", HOSTS, "host1", "true"]
+    trial = subprocess.run(command, env={"PATH": PATH}, capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"cannot make namespaces here: {trial.stderr}")

@@ -1,0 +1,56 @@
+"""Jobs under a real Slurm, whose two nodes are test hosts."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import ENVIRONMENT as LOCAL
+from harness import PROGRAMS, RANKSCOPE, Job, Profile
+from hosts import ENVIRONMENT, HOSTS, PATH, UNSHARE, need_hosts
+
+pytestmark = pytest.mark.skipif(
+    os.geteuid() != 0 or not shutil.which("slurmd", path=PATH), reason="needs Slurm, and root"
+)
+
+
+def run(directory, script):
+    need_hosts()
+    own_processes = ["--pid", "--kill-child", "--mount-proc"]
+    command = [*UNSHARE, *own_processes, HOSTS, "up", 2, PROGRAMS / "slurm.sh", script]
+    environment = LOCAL | ENVIRONMENT | {"PATH": f"{RANKSCOPE.parent}:{PATH}"}
+    done = Job(command, directory, {k: str(v) for k, v in environment.items()}).wait()
+    assert done.status == 0, done.err
+    return done
+
+
+def test_srun(debian, tmp_path):
+    ring = debian.build("ring.c")
+    script = f"""
+        srun -N2 -n5 rankscope run {ring}
+        srun -w host1 -n2 rankscope run -o part.h5 {ring} : -w host2 -n2 {ring}
+    """
+    done = run(tmp_path, script)
+    assert done.out == "checksum 25750\nchecksum 20400\n"
+    profile = done.profile
+    assert profile.path.name.startswith("rankscope-ring-1-")
+    assert list(profile["nodes"]["host"]) == ["host1", "host2"]
+    assert (profile.attrs["complete"], profile.calls()["MPI_Isend"]) == (1, 500)
+    assert "this launch has several programs" in done.err
+
+
+def test_the_manuals_batch_script_saves_a_job_at_its_time_limit(debian, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/recovery.md").read_text()
+    (recipe,) = re.findall(r"^```bash\n(#!/bin/bash\n#SBATCH --signal.*?)^```", manual, re.S | re.M)
+    (tmp_path / "job").write_text(recipe.replace("./app", f"{debian.build('dies.c')} deadlock"))
+    script = """
+        sbatch -N2 -n2 job
+        until [ -e ready ]; do sleep 0.1; done
+        scancel --batch --signal USR1 1
+        while [ "$(squeue --noheader)" ]; do sleep 0.1; done
+    """
+    run(tmp_path, script)
+    profile = Profile(tmp_path / "died-1.h5")
+    assert list(profile["nodes"]["host"]) == ["host1", "host2"]
+    assert (profile.attrs["complete"], profile.calls()["MPI_Sendrecv"]) == (0, 40)
