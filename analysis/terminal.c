@@ -1,6 +1,8 @@
 /* Lays out text by the columns that its characters take. */
 #include "analysis/terminal.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <locale.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -69,6 +71,17 @@ static int width_of(const char *text, size_t size)
     return advance(&text, text + size, INT32_MAX, false);
 }
 
+/* A number and its unit are one word. */
+static const char *end_of_word(const char *word)
+{
+    const char *end = word + strcspn(word, " ");
+
+    if (*end && isdigit((unsigned char)end[-1]) &&
+        !fnmatch("@(?([num])s|h|[kMGT]|?([KMGT]i)B)?([ .,;)]*)", end + 1, FNM_EXTMATCH))
+        end += 1 + strcspn(end + 1, " ");
+    return end;
+}
+
 void rs_paragraph(enum rs_style style, int indent, int hang, const char *format, ...)
 {
     int limit = RS_MIN(line_width, WIDEST_PARAGRAPH), column = indent;
@@ -82,7 +95,7 @@ void rs_paragraph(enum rs_style style, int indent, int hang, const char *format,
     set_style(style, true);
     printf("%*s", indent, "");
     for (const char *at = text + strspn(text, " "); *at; at += strspn(at, " ")) {
-        const char *end = at + strcspn(at, " ");
+        const char *end = end_of_word(at);
         bool fits = column + 1 + width_of(at, end - at) <= limit;
         if (!line_is_empty && fits)
             column += printf(" ");
@@ -160,7 +173,8 @@ static int print_within(const char *text, int room)
 /* Prints the key columns and those from `first` to before `end`. */
 static void print_part(const struct rs_grid *grid, const int *widths, size_t first, size_t end)
 {
-    for (size_t row = 0; row < grid->cells.count; row += grid->columns.count) {
+    for (size_t row = grid->untitled ? grid->columns.count : 0; row < grid->cells.count;
+         row += grid->columns.count) {
         int spaces = 0; /* held back, so that no line ends in them */
         enum rs_style style = row ? RS_PLAIN : RS_FAINT;
         set_style(style, true);

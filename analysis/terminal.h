@@ -30,6 +30,7 @@ enum rs_alignment {
 /* A table that is still too wide is printed in parts, each with the first `keys` columns. */
 struct rs_grid {
     size_t keys;
+    bool untitled;
     RS_LIST(enum rs_alignment) columns;
     RS_LIST(char *) cells; /* the titles, then row by row */
 };

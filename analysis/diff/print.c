@@ -18,7 +18,9 @@ static void add_values(struct rs_grid *grid, double a, double b, const char *uni
 
     rs_cell(grid, "%s%s", estimate && !isnan(a) ? "~" : "", rs_quantity(a, unit).text);
     rs_cell(grid, "%s%s", estimate && !isnan(b) ? "~" : "", rs_quantity(b, unit).text);
-    if (!isfinite(change))
+    if (!strcmp(unit, "ratio") && !isnan(b - a))
+        rs_cell(grid, "%+.1f points", 100 * (b - a));
+    else if (!isfinite(change))
         rs_cell(grid, "%s", a == b ? "0%" : "");
     else if (change >= 9)
         rs_cell(grid, "x %s", rs_number(rint(b / a)).text);
@@ -134,6 +136,9 @@ static void print_verdict(const struct rs_diff *diff)
     putchar('\n');
     if (a->run_ns == b->run_ns)
         rs_paragraph(RS_BOLD, 0, 0, "B takes as long as A.");
+    else if (change >= 1)
+        rs_paragraph(RS_BAD, 0, 0, "B takes %s times as long as A: %s against %s.",
+                     rs_number(1 + change).text, rs_time(b->run_ns).text, rs_time(a->run_ns).text);
     else
         rs_paragraph(change > 0 ? RS_BAD : RS_GOOD, 0, 0,
                      "B takes %s %s time than A: %s against %s.", rs_percent(fabs(change)).text,

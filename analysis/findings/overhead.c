@@ -115,9 +115,11 @@ void rs_find_busy_polling(struct rs_analysis *analysis, const struct rs_check *c
 {
     const struct rs_call_site *worst = NULL;
     double sum_ns = 0, most;
+    int others = -1;
 
     RS_EACH(site, analysis->sites) {
         sum_ns += polling_of(site);
+        others += polling_of(site) > 0;
         if (!worst || polling_of(site) > polling_of(worst))
             worst = site;
     }
@@ -139,4 +141,7 @@ void rs_find_busy_polling(struct rs_analysis *analysis, const struct rs_check *c
         worst->function, worst->place, rs_percent(worst->fruitless / worst->count).text,
         rs_number(worst->count).text, rs_time(worst->compute_ns / worst->count).text, rank,
         rs_number(most).text);
+    if (others)
+        rs_finding_append(finding, " The stake includes %d more such site%s.", others,
+                          rs_plural(others));
 }

@@ -100,9 +100,13 @@ void rs_find_descheduled(struct rs_analysis *analysis, const struct rs_check *ch
             rs_finding_explains_delay(analysis, finding, thread->rank);
         }
     rs_finding_append(finding,
-                      "Thread %d of rank %d on %s is ready to run but kept off a processor for %s.",
+                      "Thread %d of rank %d on %s is ready to run but kept off a processor for %s",
                       worst->thread, worst->rank, rs_file_host(analysis->profile, worst->rank),
                       rs_time(worst->runqueue_ns).text);
+    if (stake_ns < 0.95 * worst->runqueue_ns)
+        rs_finding_append(finding, ", up to %s of it while it waits for other ranks anyway",
+                          rs_time(worst->runqueue_ns - stake_ns).text);
+    rs_finding_append(finding, ".");
     if (delayed.count > 1) {
         char *ranks = rs_name_peers(&delayed);
         rs_finding_append(finding, " It affects %s.", ranks);

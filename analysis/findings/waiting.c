@@ -3,6 +3,9 @@
 
 /* With less of a site traced than this, its waiting is not scaled up to the whole run. */
 #define SMALLEST_SAMPLE 0.01
+/* To be called the cause, a rank has this share of the waiting and this many times the average. */
+#define SMALLEST_BLAME 0.1
+#define ABOVE_AVERAGE 1.5
 
 static double estimated_wait(const struct rs_call_site *site, enum rs_wait kind)
 {
@@ -39,9 +42,15 @@ static void find_waiting(struct rs_analysis *analysis, const struct rs_check *ch
     if (estimated_wait(worst, kind) < 0.95 * sum_ns)
         rs_finding_append(finding, "%s of it ",
                           rs_percent(estimated_wait(worst, kind) / sum_ns).text);
-    rs_finding_append(finding, "in %s at %s. Rank %d causes %s of the waiting there",
-                      worst->function, worst->place, worst->culprit,
-                      rs_percent(worst->culprit_ns / rs_total_wait(worst->wait_ns)).text);
+    rs_finding_append(finding, "in %s at %s. ", worst->function, worst->place);
+
+    double share = worst->culprit_ns / rs_total_wait(worst->wait_ns);
+    rs_finding_append(
+        finding,
+        share < fmax(SMALLEST_BLAME, ABOVE_AVERAGE / RS_MAX(analysis->useful.ranks, 2))
+            ? "No one rank is the cause (rank %d leads, with %s)"
+            : "Rank %d causes %s of the waiting there",
+        worst->culprit, rs_percent(share).text);
     if (worst->cause != worst)
         rs_finding_append(finding, "; the late call is %s at %s", worst->cause->function,
                           worst->cause->place);

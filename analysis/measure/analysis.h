@@ -103,6 +103,7 @@ struct rs_analysis {
         bool estimate; /* the file leaves it open which calls belong together */
         double ns[RS_WAIT_KINDS];
         double late_broadcast_ns, early_reduce_ns; /* parts of RS_WAIT_COLLECTIVE */
+        double unexamined_ns; /* in calls whose waiting cannot be told */
         int64_t matched, unmatched, reversed;      /* as in struct rs_timeline */
     } waits;
 
@@ -140,6 +141,13 @@ static inline double rs_known(int64_t value)
 static inline struct rs_rank *rs_analysis_rank(const struct rs_analysis *analysis, int32_t rank)
 {
     return &analysis->ranks[rs_file_rank(analysis->profile, rank) - analysis->profile->ranks.items];
+}
+
+/* Whether the trace tells waiting from transfer at a site. */
+static inline bool rs_is_examined(const struct rs_call_site *site)
+{
+    return rs_posts_messages(site->kind) || rs_is_collective(site->kind) ||
+           site->kind == RS_KIND_WAIT || site->kind == RS_KIND_PROBE;
 }
 
 static inline double rs_total_wait(const double wait_ns[RS_WAIT_KINDS])

@@ -103,8 +103,11 @@ static void add_up(struct rs_analysis *analysis)
             waits->late_broadcast_ns += site->wait_ns[RS_WAIT_COLLECTIVE];
         if (site->kind == RS_KIND_ALL_TO_ONE)
             waits->early_reduce_ns += site->wait_ns[RS_WAIT_COLLECTIVE];
-        if (site->kind != RS_KIND_INIT)
-            traced_ns += site->traced_ns;
+        if (site->kind == RS_KIND_INIT)
+            continue;
+        traced_ns += site->traced_ns;
+        if (!rs_is_examined(site))
+            waits->unexamined_ns += site->time.sum;
     }
     /* Each traced duration is rounded by itself, so even a whole trace falls a little short. */
     bool whole = !waits->cut && !waits->limited && !waits->shard_missing;

@@ -52,9 +52,10 @@ void rs_print_sites(const struct rs_page *page)
     const struct rs_analysis *analysis = page->analysis;
     struct rs_grid grid = {.keys = 2};
     size_t rows = 0;
+    bool lines = false;
 
     rs_heading("MPI calls: %s of the run", rs_percent(analysis->mpi.mean / analysis->run_ns).text);
-    rs_grid_columns(&grid, "~Function|~Place|Run|Calls|Mean|Most|Rank");
+    rs_grid_columns(&grid, "~Function|~Place|Run|Calls|Per rank|Most|Rank");
     if (page->asked)
         rs_grid_columns(&grid, "Least|Ranks|Per call|Sent|Received");
     RS_EACH(site, analysis->sites) {
@@ -62,6 +63,7 @@ void rs_print_sites(const struct rs_page *page)
         if (!site->count || (outside && !page->asked) || rows++ >= page->top)
             continue;
         add_site(&grid, site);
+        lines |= page->profile->sites.items[site->row].line > 0;
         rs_cell_of(&grid, rs_percent(outside ? NAN : rs_share_of_run(analysis, site->time.sum)));
         rs_cell_of(&grid, rs_number(site->count));
         rs_cell_of(&grid, rs_time(site->time.mean));
@@ -79,6 +81,8 @@ void rs_print_sites(const struct rs_page *page)
     rs_print_rest(page, rows);
     if (rows > page->top || (rows && page->asked))
         print_functions(page);
+    if (rows && !lines)
+        rs_remark("For source lines, build the code with -g or install its debug symbols.");
     if (analysis->stalls.all.count)
         rs_remark("Calls that had not returned count as time in MPI, but are in no table.");
 }
@@ -114,7 +118,7 @@ static void print_waiting_sites(const struct rs_page *page)
             sites[count++] = site;
     qsort(sites, count, sizeof *sites, compare_waits);
     if (count)
-        rs_grid_columns(&grid, "~Function|~Place|Waiting|Transfer|<For|On rank");
+        rs_grid_columns(&grid, "~Function|~Place|Waiting|Transfer|<For|Late rank");
     for (size_t i = 0; i < RS_MIN(count, page->top); i++) {
         double wait_ns = rs_total_wait(sites[i]->wait_ns);
         add_site(&grid, sites[i]);
@@ -141,6 +145,10 @@ static void print_trace_limits(const struct rs_page *page)
                   : waits->limited     ? ", from the start; --trace-calls all reads the rest"
                   : waits->cut ? ", since the trace was cut; RANKSCOPE_TRACE sets its budget"
                                : "");
+    if (waits->unexamined_ns > 0.05 * page->analysis->call_ns)
+        rs_remark("Waiting cannot be told in %s of the time in MPI: polls, I/O, one-sided calls and "
+                  "the like.",
+                  rs_percent(waits->unexamined_ns / page->analysis->call_ns).text);
     if (waits->estimate)
         rs_remark("These are estimates: the file does not say which calls belong together, and "
                   "the trace leaves some doubt.");
@@ -225,7 +233,7 @@ void rs_print_regions(const struct rs_page *page)
             rs_remark("The program marked none.");
         return;
     }
-    rs_grid_columns(&grid, "~Region|Run|Calls|Mean|Most|Rank|In MPI");
+    rs_grid_columns(&grid, "~Region|Run|Calls|Per rank|Most|Rank|In MPI");
     for (size_t event = 0; page->asked && event < page->profile->events.count; event++)
         if (analysis->totals->counts[event].rows)
             rs_grid_column(&grid, RS_RIGHT, page->profile->events.items[event].name);

@@ -118,7 +118,7 @@ static void print_uncounted(const struct rs_page *page)
                !strcmp(events[next].reason, events[i].reason);
              next++)
             rs_append(&names, ", %s", events[next].name);
-        rs_remark("Not counted: %s (%s).", names,
+        rs_remark("Not counted: %s. Cause: %s.", names,
                   *events[i].reason ? events[i].reason : "it never ran");
         free(names);
     }
@@ -133,8 +133,10 @@ void rs_print_counters(const struct rs_page *page)
         bool estimates = print_events(page);
         if (print_metrics(page) || estimates)
             explain_estimates();
+        rs_remark("Least and Most are of ranks. Mixed may be in MPI or outside it.");
     } else if (!page->profile->events.count) {
-        rs_remark("None were asked for.");
+        rs_remark(rs_file_has(page->profile, RS_TABLE_EVENTS) ? "None were asked for."
+                                                              : "Not in this file.");
     }
     print_uncounted(page);
 }

@@ -86,7 +86,7 @@ static json_t *wait_states_json(const struct rs_analysis *analysis)
     const struct rs_wait_states *waits = &analysis->waits;
 
     return merged(waits_json(analysis, waits->ns),
-                  RS_JSON("{sb so so so so so so}", "estimate", waits->estimate,
+                  RS_JSON("{sb so so so so so so so}", "estimate", waits->estimate, "unexamined_ns", traced(analysis, waits->unexamined_ns),
                           "late_broadcast_ns", traced(analysis, waits->late_broadcast_ns),
                           "early_reduce_ns", traced(analysis, waits->early_reduce_ns), "coverage",
                           rs_json_number(waits->traced ? waits->coverage : 0), "matched_messages",
@@ -112,6 +112,9 @@ static json_t *findings_json(const struct rs_analysis *analysis)
 
 static json_t *site_json(const struct rs_analysis *analysis, const struct rs_call_site *site)
 {
+    static const double unknown[RS_WAIT_KINDS] = {NAN, NAN, NAN};
+    const double *wait_ns =
+        rs_is_examined(site) || rs_total_wait(site->wait_ns) ? site->wait_ns : unknown;
     json_t *totals =
         RS_JSON("{ss so so so so so so so}", "kind", analysis->profile->sites.items[site->row].kind,
                 "count", rs_json_number(site->count), "fruitless", rs_json_number(site->fruitless),
@@ -124,7 +127,7 @@ static json_t *site_json(const struct rs_analysis *analysis, const struct rs_cal
                                                   rs_json_number(site->culprit_ns), "site",
                                                   rs_place_json(analysis, site->cause));
     json_t *object =
-        merged(merged(rs_place_json(analysis, site), totals), waits_json(analysis, site->wait_ns));
+        merged(merged(rs_place_json(analysis, site), totals), waits_json(analysis, wait_ns));
 
     rs_json_set(object, "caused_by", culprit);
     return object;

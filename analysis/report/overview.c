@@ -25,10 +25,15 @@ static void print_job(const struct rs_page *page)
         threads += thread->role == RS_ROLE_APPLICATION;
     rs_paragraph(RS_BOLD, 0, 2, "%.*s%s", LONGEST_COMMAND, command,
                  strlen(command) > LONGEST_COMMAND ? "..." : "");
-    rs_paragraph(RS_FAINT, 0, 2, "%s on %d rank%s, %zu thread%s, %zu node%s; %.*s; %s",
-                 rs_time(page->analysis->run_ns).text, profile->size, rs_plural(profile->size),
-                 threads, rs_plural(threads), profile->nodes.count, rs_plural(profile->nodes.count),
-                 (int)strcspn(profile->mpi_library, ",\n"), profile->mpi_library, profile->started);
+
+    char *facts = rs_format("%s on %d rank%s", rs_time(page->analysis->run_ns).text, profile->size,
+                            rs_plural(profile->size));
+    if (threads > profile->ranks.count)
+        rs_append(&facts, " with %zu threads in all", threads);
+    rs_paragraph(RS_FAINT, 0, 2, "%s, %zu node%s; %.*s; %s", facts, profile->nodes.count,
+                 rs_plural(profile->nodes.count), (int)strcspn(profile->mpi_library, ",\n"),
+                 profile->mpi_library, profile->started);
+    free(facts);
 }
 
 static void print_findings(const struct rs_page *page)
@@ -87,13 +92,16 @@ static void add_spread(struct rs_grid *grid, const char *name, const struct rs_s
 static void print_efficiency(const struct rs_page *page)
 {
     const struct rs_analysis *analysis = page->analysis;
-    struct rs_grid efficiencies = {.keys = 1}, spreads = {.keys = 1};
+    struct rs_grid efficiencies = {.keys = 1, .untitled = true}, spreads = {.keys = 1};
 
     rs_heading("Efficiency");
-    rs_grid_columns(&efficiencies, "<||<|<Of the time outside MPI");
-    add_efficiency(&efficiencies, "Parallel", analysis->parallel, "mean / run time");
-    add_efficiency(&efficiencies, "  Load balance", analysis->load_balance, "mean / longest");
-    add_efficiency(&efficiencies, "  Communication", analysis->communication, "longest / run time");
+    rs_grid_columns(&efficiencies, "<||<|<");
+    add_efficiency(&efficiencies, "Parallel", analysis->parallel,
+                   "mean time outside MPI / run time");
+    add_efficiency(&efficiencies, "  Load balance", analysis->load_balance,
+                   "mean / most time outside MPI");
+    add_efficiency(&efficiencies, "  Communication", analysis->communication,
+                   "most time outside MPI / run time");
     rs_grid_print(&efficiencies);
 
     putchar('\n');
@@ -111,8 +119,8 @@ static void print_note(const struct rs_diagnostic *note)
     else if (note->count == 1)
         rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld: %s", (long long)note->rank, note->message);
     else
-        rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld and %lld more: %s", (long long)note->rank,
-                     (long long)note->count - 1, note->message);
+        rs_paragraph(RS_PLAIN, 2, 4, "Rank %lld and %lld other%s: %s", (long long)note->rank,
+                     (long long)note->count - 1, rs_plural(note->count - 1), note->message);
 }
 
 /* Whether the section on counters says the same. */

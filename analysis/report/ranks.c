@@ -26,7 +26,7 @@ void rs_print_ranks(const struct rs_page *page)
         qsort_r(order, count, sizeof *order, compare_useful, analysis->ranks);
 
     rs_heading(count > page->top ? "Ranks, the longest outside MPI first" : "Ranks");
-    rs_grid_columns(&grid, "Rank|~Node|Outside MPI|In MPI|Waits|Waited for|Memory");
+    rs_grid_columns(&grid, "Rank|~Node|Outside MPI|In MPI|Waits|Makes wait|Memory");
     for (size_t i = 0; i < RS_MIN(count, page->top); i++) {
         const struct rs_rank_row *row = &page->profile->ranks.items[order[i]];
         const struct rs_rank *rank = &analysis->ranks[order[i]];

@@ -45,6 +45,8 @@ def test_says_what_got_slower_and_where(diff):
     text = " ".join(" ".join(lines).split())
     assert max(map(len, lines)) <= 80
     assert "B takes 25% more time than A" in text
+    assert "Parallel efficiency 85% 91% +6.2 points" in text
+    assert "B takes 2.50 times as long as A" in diff(a, run({}, wall_ms=2500)).stdout
     assert text.index("before MPI_Send solver.c:20 +290 ms") < text.index(
         "in MPI_Send solver.c:10 -40.0 ms"
     )

@@ -68,6 +68,7 @@ def test_two_ranks_have_no_median(path):
 
 def test_imbalance_that_moves_between_ranks_is_waiting_at_collectives(path):
     assert found(stepping([300, 100], [100, 290]), path) == [("collective_wait", 0)]
+    assert "No one rank is the cause (rank 0 leads, with 51%)" in words(path)
 
 
 def test_imbalance_comes_before_the_late_senders_that_it_causes(path):
@@ -77,7 +78,7 @@ def test_imbalance_comes_before_the_late_senders_that_it_causes(path):
         call = job.call(rank, site, work * MS, (310 - work) * MS)
         job.received(job.sent(call, 1 - rank), 1 - rank)
     assert found(job, path) == [("load_imbalance", 1), ("late_sender", 1)]
-    assert "deal with load imbalance between ranks, the likely cause" in words(path)
+    assert "Rank 1 causes 100% of the waiting there. Next: deal with load imbalance" in words(path)
 
 
 def test_waiting_in_a_cut_trace_is_scaled_and_marked(path):

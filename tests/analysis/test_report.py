@@ -103,7 +103,7 @@ def test_estimates_and_uncounted_events_are_marked(counted):
     for expected in (
         "PAPI_DP_OPS ~300",
         "~375 FLOP/s",
-        "Not counted: PAPI_L3_TCM (no such counter)",
+        "Not counted: PAPI_L3_TCM. Cause: no such counter.",
     ):
         assert expected in text
 
@@ -176,6 +176,15 @@ def test_any_name_stays_text_within_80_columns(path, name, options):
     assert max(map(columns, lines)) <= 80
     assert all(line.isprintable() and line == line.rstrip() for line in lines)
     assert report(path)["regions"][0]["name"] == name
+
+
+def test_a_number_stays_with_its_unit(path):
+    job = Job()
+    job.add(
+        "diagnostics", rank=-1, code="x", message="x" * 73 + " 2.33 s. " + "y" * 64 + " 7 sites"
+    )
+    lines = rankscope("report", "--show", "notes", job.write(path)).stdout.splitlines()
+    assert [line.split() for line in lines[-2:]] == [["2.33", "s.", "y" * 64, "7"], ["sites"]]
 
 
 def test_bytes_that_are_not_utf8_are_replaced(path):

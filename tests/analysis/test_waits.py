@@ -197,6 +197,15 @@ def test_limit_on_calls_takes_the_start_and_says_so(path):
     assert "covers 20% of the time in MPI, from the start" in words(path, "--trace-calls", 4)
 
 
+def test_waiting_that_is_not_examined_is_unknown_not_zero(path):
+    job = steps(1)
+    job.call(0, job.site("MPI_Win_fence", "rma"), 100, 300)
+    result = report(job.write(path))
+    assert [site["collective_wait_ns"] for site in result["sites"]] == [None, 80]
+    assert result["wait_states"]["unexamined_ns"] == 300
+    assert "Waiting cannot be told in 75% of the time in MPI" in words(path)
+
+
 def test_without_a_trace_waiting_is_unknown_not_zero(path):
     job = Trace()
     job.calls(0, job.sites["Barrier"], 5, 100)

@@ -55,7 +55,14 @@ const meter = (parts) =>
 const UNKNOWN = "–";
 const whole = (value) => (value == null ? UNKNOWN : Math.round(value).toLocaleString("en"));
 const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share) => (share == null ? UNKNOWN : `${(100 * share).toFixed(1)}%`);
+
+/** Neither a little nor nearly everything may pass for none or all. */
+function percent(share) {
+  if (share == null) return UNKNOWN;
+  if (share > 0 && share < 0.0005) return "<0.1%";
+  return `${(100 * (share < 1 ? Math.min(share, 0.999) : share)).toFixed(1)}%`;
+}
+
 const TIME_UNITS = [
   [1, "ns"],
   [1e3, "µs"],

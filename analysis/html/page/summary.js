@@ -152,6 +152,12 @@ function drawWaiting(section, { report: { wait_states: waits, job } }) {
         : "The rest of the time in MPI is transfer and the library's own work.",
     ),
   );
+  if (waits.unexamined_ns > 0.05 * job.mpi_ns.sum)
+    section.append(
+      note(
+        `Waiting cannot be told in ${percent(waits.unexamined_ns / job.mpi_ns.sum)} of the time in MPI: polls, I/O, one-sided calls and the like.`,
+      ),
+    );
   if (waits.estimate)
     section.append(note("These are estimates: the file does not say which calls belong together."));
 }

@@ -19,7 +19,9 @@ const placeOf = (site) =>
 function siteColumns(sites) {
   const most = largest(sites, (site) => site.time_ns.sum) || 1;
   const waiting = (site) =>
-    site.traced_ns ? site.late_sender_ns + site.late_receiver_ns + site.collective_wait_ns : null;
+    site.traced_ns && site.late_sender_ns != null
+      ? site.late_sender_ns + site.late_receiver_ns + site.collective_wait_ns
+      : null;
   const bar = (ns, site) =>
     meter({ poor: (waiting(site) || 0) / most, mpi: (ns - (waiting(site) || 0)) / most });
   return [
@@ -203,7 +205,9 @@ function drawDiagnostics(section, { report: { diagnostics, lengths } }) {
   if (!diagnostics.length) return;
 
   const who = ({ rank, count }) =>
-    rank == null ? "The job" : `Rank ${rank}${count > 1 ? ` and ${whole(count - 1)} more` : ""}`;
+    rank == null
+      ? "The job"
+      : `Rank ${rank}${count > 1 ? ` and ${plural(count - 1, "other")}` : ""}`;
   section.append(
     table(
       [

@@ -39,7 +39,7 @@ function drawTopology(section, { topology: { count, shapes, nodes } }) {
     return packages;
   }
 
-  function map(node) {
+  function boxes(node) {
     const alone = node.threads.length === node.ranks;
     const title = (word, key) => (key < 0 ? `${word} unknown` : `${word} ${key}`);
     const each = (children, make) => [...children].sort((a, b) => a[0] - b[0]).map(make);
@@ -66,7 +66,7 @@ function drawTopology(section, { topology: { count, shapes, nodes } }) {
     );
   }
 
-  const packages = el(".packages", map(nodes[0]));
+  const packages = el(".packages", boxes(nodes[0]));
   const names = nodes.map(
     ({ host, ranks, outside }) =>
       `${host}: ${plural(ranks, "rank")}, ${duration(outside)} outside MPI`,
@@ -84,7 +84,7 @@ function drawTopology(section, { topology: { count, shapes, nodes } }) {
     el(
       ".controls",
       key,
-      count > 1 && select("Node", names, (i) => packages.replaceChildren(...map(nodes[i]))),
+      count > 1 && select("Node", names, (i) => packages.replaceChildren(...boxes(nodes[i]))),
     ),
     packages,
   );
