@@ -79,9 +79,6 @@ static inline size_t rs_number_of(struct rs_map *map, uint64_t key)
     for (__typeof__(*(list).items) *(item) = (list).items; \
          (list).count && (item) < (list).items + (list).count; (item)++)
 
-/* What a comparison function returns for two numbers. */
-#define RS_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* A malloc'd string, never NULL. */
 #define rs_format(...) ((char *)rs_need(rs_text(__VA_ARGS__)))
 char *rs_format_list(const char *format, va_list arguments);

@@ -103,7 +103,7 @@ struct rs_analysis {
         bool estimate; /* the file leaves it open which calls belong together */
         double ns[RS_WAIT_KINDS];
         double late_broadcast_ns, early_reduce_ns; /* parts of RS_WAIT_COLLECTIVE */
-        double unexamined_ns; /* in calls whose waiting cannot be told */
+        double unexamined_ns;                      /* in calls whose waiting cannot be told */
         int64_t matched, unmatched, reversed;      /* as in struct rs_timeline */
     } waits;
 

@@ -146,9 +146,10 @@ static void print_trace_limits(const struct rs_page *page)
                   : waits->cut ? ", since the trace was cut; RANKSCOPE_TRACE sets its budget"
                                : "");
     if (waits->unexamined_ns > 0.05 * page->analysis->call_ns)
-        rs_remark("Waiting cannot be told in %s of the time in MPI: polls, I/O, one-sided calls and "
-                  "the like.",
-                  rs_percent(waits->unexamined_ns / page->analysis->call_ns).text);
+        rs_remark(
+            "Waiting cannot be told in %s of the time in MPI: polls, I/O, one-sided calls and "
+            "the like.",
+            rs_percent(waits->unexamined_ns / page->analysis->call_ns).text);
     if (waits->estimate)
         rs_remark("These are estimates: the file does not say which calls belong together, and "
                   "the trace leaves some doubt.");

@@ -86,9 +86,10 @@ static json_t *wait_states_json(const struct rs_analysis *analysis)
     const struct rs_wait_states *waits = &analysis->waits;
 
     return merged(waits_json(analysis, waits->ns),
-                  RS_JSON("{sb so so so so so so so}", "estimate", waits->estimate, "unexamined_ns", traced(analysis, waits->unexamined_ns),
-                          "late_broadcast_ns", traced(analysis, waits->late_broadcast_ns),
-                          "early_reduce_ns", traced(analysis, waits->early_reduce_ns), "coverage",
+                  RS_JSON("{sb so so so so so so so}", "estimate", waits->estimate, "unexamined_ns",
+                          traced(analysis, waits->unexamined_ns), "late_broadcast_ns",
+                          traced(analysis, waits->late_broadcast_ns), "early_reduce_ns",
+                          traced(analysis, waits->early_reduce_ns), "coverage",
                           rs_json_number(waits->traced ? waits->coverage : 0), "matched_messages",
                           traced(analysis, waits->matched), "unmatched_ends",
                           traced(analysis, waits->unmatched), "reversed_messages",
