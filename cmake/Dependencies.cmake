@@ -32,9 +32,23 @@ endif()
 add_library(rs::hdf5 INTERFACE IMPORTED)
 target_link_libraries(rs::hdf5 INTERFACE HDF5::HDF5)
 
-pkg_check_modules(cmocka QUIET IMPORTED_TARGET cmocka)
-option(RANKSCOPE_TESTS "Build the tests and benchmarks" ${cmocka_FOUND})
-if(RANKSCOPE_TESTS AND NOT cmocka_FOUND)
-  message(FATAL_ERROR "The tests need cmocka (Debian: libcmocka-dev).")
-endif()
-add_feature_info(tests RANKSCOPE_TESTS "tests and benchmarks (needs cmocka)")
+# rs_optional(FEATURE DESCRIPTION MODULE VERSION PACKAGE): turns RANKSCOPE_<FEATURE> from AUTO into
+# whether pkg-config has MODULE, whose target is PkgConfig::MODULE. The answer is not cached, so a
+# library that is installed later is noticed.
+function(rs_optional feature description module version package)
+  string(TOUPPER RANKSCOPE_${feature} option)
+  set(${option} AUTO CACHE STRING "${description}: ON, OFF or AUTO")
+  string(TOUPPER "${${option}}" wanted)
+  pkg_check_modules(${module} QUIET IMPORTED_TARGET GLOBAL ${module}>=${version})
+  if(wanted STREQUAL AUTO)
+    set(wanted "${${module}_FOUND}")
+  elseif(wanted AND NOT ${module}_FOUND)
+    message(FATAL_ERROR "${option} needs ${module} ${version} or later. "
+                        "Install it (Debian: ${package}) or add its prefix to CMAKE_PREFIX_PATH.")
+  endif()
+  set(${option} "${wanted}" PARENT_SCOPE)
+  add_feature_info(${feature} wanted "${description} (needs ${module} ${version} or later)")
+endfunction()
+
+rs_optional(otf2 "rankscope export --format otf2" otf2 3.0 libotf2-trace-dev)
+rs_optional(tests "tests and benchmarks" cmocka 1.1 libcmocka-dev)

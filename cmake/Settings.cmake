@@ -3,6 +3,7 @@
 include(FeatureSummary)
 
 option(RANKSCOPE_WERROR "Treat compiler warnings as errors" OFF)
+option(RANKSCOPE_FORTRAN "Run the tests of Fortran programs" ON)
 set(RANKSCOPE_SANITIZE "" CACHE STRING "Sanitizers for every target, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -40,5 +41,10 @@ function(rs_place target dir)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${dir}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${dir})
+  # A symbol that is missing must stop the build, not the application. Clang leaves the runtime of
+  # a sanitizer to the program.
+  if(NOT RANKSCOPE_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:-z,defs)
+  endif()
   install(TARGETS ${target} DESTINATION ${dir})
 endfunction()

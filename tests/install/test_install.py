@@ -5,13 +5,17 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
-BUILD = Path(os.environ["RANKSCOPE_BUILD"])
 SOURCE = Path(__file__).parents[2]
+sys.path.append(str(SOURCE / "tests/mpi"))
+
+from harness import BUILD, Mpi, installed_mpis, line_of  # noqa: E402
+
 CLIENT = """
 #include <papi.h>
 int main(void) { return PAPI_get_real_nsec() <= 0; }
@@ -50,6 +54,15 @@ def test_no_program_or_library_looks_in_the_build_tree(prefix):
     for binary in binaries:
         assert str(BUILD) not in run("readelf", "--dynamic", binary)
         assert "not found" not in run("ldd", binary)
+
+
+def test_it_profiles_a_job_and_reports(prefix, tmp_path):
+    mpi, rankscope = Mpi(max(installed_mpis().items())[1], tmp_path), prefix / "bin/rankscope"
+    job = mpi.run(rankscope, "run", mpi.build("ring.c"), preload=None)
+    assert job.profile.calls()["MPI_Isend"] == 200
+    assert f"ring.c:{line_of('ring.c', 'MPI_Waitall(')}" in run(
+        rankscope, "report", job.profile.path
+    )
 
 
 def test_a_sites_own_papi_is_not_hidden(prefix):
@@ -129,3 +142,18 @@ def test_the_source_tarball_has_the_sources_and_no_build(tmp_path):
     assert {str(path.relative_to(SOURCE)) for path in SOURCE.glob("hdf5out/*.c")} <= names
     assert {"CMakeLists.txt", "LICENSE", "tests/analysis/build_profile.py"} <= names
     assert not [name for name in names if re.search(r"^\.git(/|$)|CMakeCache|\.pyc$", name)]
+
+
+@needs("dpkg-shlibdeps")
+def test_the_deb_has_debians_layout_and_names_its_libraries(tmp_path):
+    project = f"CPACK_INSTALL_CMAKE_PROJECTS={BUILD};rankscope;Unspecified;/"
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, "-D", project)
+    (deb,) = tmp_path.glob("rankscope_*.deb")
+    depends = run("dpkg-deb", "--field", deb, "Depends")
+    for library in ("libhdf5", "libhwloc", "libpfm4", "libdw", "libdeflate", "libjansson"):
+        assert library in depends
+    assert re.search("libopenmpi|libmpich", depends) and "papi" not in depends
+
+    contents = run("dpkg-deb", "--contents", deb)
+    assert "./usr/lib/librankscope.so\n" in contents
+    assert not re.search(r"site-packages|/man1/.*\.1$", contents, re.MULTILINE)

@@ -58,7 +58,6 @@ class Rankscope(CMakePackage):
         depends_on("py-pytest")
         depends_on("py-h5py@3.5:")
         depends_on("py-pandas@1.3:")
-        depends_on("py-mpi4py")
 
     sanity_check_is_file = ["bin/rankscope", "lib/librankscope.so"]
 
@@ -71,6 +70,12 @@ class Rankscope(CMakePackage):
             self.define_from_variant("RANKSCOPE_PYTHON", "python"),
             self.define_from_variant("RANKSCOPE_OTF2", "otf2"),
         ]
+
+    def check(self):
+        """The unit tests, and jobs with known answers in each of MPI's bindings."""
+        with working_dir(self.build_directory):
+            ctest("--output-on-failure", "--no-tests=error", "-L", "unit")
+            ctest("--output-on-failure", "--no-tests=error", "-R", "^mpi/(main_job|bindings)$")
 
     def setup_run_environment(self, env):
         env.set("RANKSCOPE_ROOT", self.prefix)
