@@ -134,6 +134,10 @@ static void complete_one(struct ledger *ledger, const struct rs_trace_message_ro
     ledger->guessed |= count > 1 && fitting != 1;
 
     struct rs_trace_message_row request = open[chosen];
+    if (request.peer == RS_ANY && wait->peer >= 0) {
+        request.peer = wait->peer;
+        request.tag = wait->tag;
+    }
     memmove(open + 1, open, chosen * sizeof *open);
     *open = request;
     complete_oldest(ledger, wait->call);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from build_profile import Job
+from build_profile import ANY, Job
 from command import MS, rankscope, report, words
 from fixed_only import STYLES, fixed_only
 from test_waits import Trace
@@ -99,6 +99,14 @@ def test_a_wait_among_several_requests_is_a_guess_unless_it_names_its_own(path, 
     job.call(0, wait, 800, 10)
     assert states(job, path)[::3] == expected
     assert ("These are estimates" in words(path.with_name("wide.h5"))) == expected[1]
+
+
+def test_a_wait_may_name_the_source_of_a_wildcard(path):
+    job = Trace()
+    job(0, "Irecv", 0, 1, peer=ANY, tag=ANY)
+    job.call(0, job.site("MPI_Wait", "wait"), 100, 700, peer=1, tag=4)
+    job(1, "Send", 300, 301, peer=0, tag=4)
+    assert states(job, path) == (200, 0, 0, True)
 
 
 def test_sends_whose_receives_cannot_be_told_give_no_figure(path):

@@ -61,7 +61,7 @@ class Profile:
     @property
     def complete(self) -> bool:
         """False for a job that died or was still running."""
-        return bool(self.attributes["complete"])
+        return bool(self.attributes.get("complete"))
 
     @cached_property
     def size(self) -> int:
