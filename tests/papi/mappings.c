@@ -1,5 +1,4 @@
-/* The tables of presets, checked against libpfm4 for every CPU of this architecture that it knows.
- */
+/* The tables of presets, checked for every CPU of this architecture that libpfm4 knows. */
 #include "tests/papi/fixture.h"
 
 #include <perfmon/pfmlib.h>
@@ -12,9 +11,10 @@
 
 static bool libpfm_knows(const char *name)
 {
-    for (int pmu = 0; pmu < PFM_PMU_MAX; pmu++) {
+    for (int pmu = PFM_PMU_NONE + 1, result = PFM_SUCCESS; result != PFM_ERR_INVAL; pmu++) {
         pfm_pmu_info_t info = {.size = sizeof info};
-        if (pfm_get_pmu_info(pmu, &info) == PFM_SUCCESS && !strcmp(info.name, name))
+        result = pfm_get_pmu_info(pmu, &info);
+        if (result == PFM_SUCCESS && !strcmp(info.name, name))
             return true;
     }
     return false;

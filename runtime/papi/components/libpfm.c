@@ -11,6 +11,17 @@ static bool describe_pmu(int pmu, pfm_pmu_info_t *info)
     return pfm_get_pmu_info(pmu, info) == PFM_SUCCESS;
 }
 
+/* Steps to this machine's next PMU. A newer libpfm4 has more than the header's PFM_PMU_MAX. */
+static bool next_pmu(int *pmu, pfm_pmu_info_t *info)
+{
+    int result;
+    do {
+        *info = (pfm_pmu_info_t){.size = sizeof *info};
+        result = pfm_get_pmu_info(++*pmu, info);
+    } while (result == PFM_ERR_NOTSUPP || (result == PFM_SUCCESS && !info->is_present));
+    return result == PFM_SUCCESS;
+}
+
 static bool describe_event(int index, pfm_event_info_t *info)
 {
     *info = (pfm_event_info_t){.size = sizeof *info};
@@ -109,14 +120,19 @@ int rs_libpfm_encode(const char *typed, bool uncore, struct rs_native *native,
     return set_name(native, typed, &pmu, &event);
 }
 
+/* libpfm4 offers the few architectural events for any Intel CPU, also one that it does not know. */
+static bool is_cpu_model(const pfm_pmu_info_t *info)
+{
+    return info->type == PFM_PMU_TYPE_CORE && info->pmu != PFM_PMU_INTEL_X86_ARCH;
+}
+
 bool rs_libpfm_has_pmu(const char *name)
 {
     if (pfm_initialize() != PFM_SUCCESS)
         return false;
     pfm_pmu_info_t info;
-    for (int pmu = 0; pmu < PFM_PMU_MAX; pmu++) {
-        if (describe_pmu(pmu, &info) && info.is_present &&
-            (name ? rs_same_name(name, info.name) : info.type == PFM_PMU_TYPE_CORE))
+    for (int pmu = PFM_PMU_NONE; next_pmu(&pmu, &info);) {
+        if (name ? rs_same_name(name, info.name) : is_cpu_model(&info))
             return true;
     }
     return false;
@@ -151,9 +167,9 @@ void rs_libpfm_list(enum rs_libpfm_kind kind, rs_event_visitor *visit, void *con
     };
     if (pfm_initialize() != PFM_SUCCESS)
         return;
-    for (int pmu = 0; pmu < PFM_PMU_MAX; pmu++) {
-        pfm_pmu_info_t info;
-        if (!describe_pmu(pmu, &info) || !info.is_present || info.type != types[kind])
+    pfm_pmu_info_t info;
+    for (int pmu = PFM_PMU_NONE; next_pmu(&pmu, &info);) {
+        if (info.type != types[kind])
             continue;
         for (int i = info.first_event; i != -1; i = pfm_get_event_next(i)) {
             pfm_event_info_t event;

@@ -14,7 +14,7 @@
 int rs_libpfm_encode(const char *typed, bool uncore, struct rs_native *native,
                      struct rs_source *source);
 
-/* Whether this machine has the PMU that libpfm4 calls `name`; with NULL, any that is a core's. */
+/* Whether this machine has the PMU that libpfm4 calls `name`; with NULL, a CPU that it knows. */
 bool rs_libpfm_has_pmu(const char *name);
 
 enum rs_libpfm_kind { RS_LIBPFM_CORE, RS_LIBPFM_UNCORE, RS_LIBPFM_GENERIC_CACHE };

@@ -95,11 +95,9 @@ static const struct rs_mapping zen[] = {
     {PAPI_L1_DCA, "LS_DISPATCH:LD_DISPATCH:STORE_DISPATCH:LD_ST_DISPATCH"},
     {PAPI_L1_DCR, "PAPI_LD_INS"},
     {PAPI_L1_DCW, "PAPI_SR_INS"},
-    {PAPI_L1_DCM, "REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S:CHANGE_TO_X"},
     {PAPI_L1_ICM, "REQUESTS_TO_L2_GROUP1:CACHEABLE_IC_READ"},
     {PAPI_L2_DCA, "PAPI_L1_DCM"},
     {PAPI_L2_DCR, "REQUESTS_TO_L2_GROUP1:RD_BLK_L:LS_RD_BLK_C_S"},
-    {PAPI_L2_DCW, "REQUESTS_TO_L2_GROUP1:RD_BLK_X:CHANGE_TO_X"},
     {PAPI_L2_DCH, L2_STATUS "LS_RD_BLK_C_S:LS_RD_BLK_L_HIT_X:LS_RD_BLK_L_HIT_S:LS_RD_BLK_X"},
     {PAPI_L2_DCM, L2_STATUS "LS_RD_BLK_C"},
     {PAPI_L2_ICA, "PAPI_L1_ICM"},
@@ -121,13 +119,24 @@ static const struct rs_mapping zen[] = {
     {0},
 };
 
+static const struct rs_mapping before_zen_5[] = {
+    {PAPI_L1_DCM, "REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S:CHANGE_TO_X"},
+    {PAPI_L2_DCW, "REQUESTS_TO_L2_GROUP1:RD_BLK_X:CHANGE_TO_X"},
+    {0},
+};
+
+static const struct rs_mapping zen_5[] = {
+    {PAPI_L1_DCM, "REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S"},
+    {PAPI_L2_DCW, "REQUESTS_TO_L2_GROUP1:RD_BLK_X"},
+    {0},
+};
+
 static const struct rs_mapping from_zen_3[] = {
     {PAPI_TLB_IM, "L1_ITLB_MISS_L2_ITLB_MISS:IF4K:IF2M:IF1G:COALESCED4K"},
     {0},
 };
 
-/* ---- Arm. libpfm4 has the events that a model adds; the common ones come from sysfs, below. ----
- */
+/* ---- Arm. libpfm4 has the events that a model adds; the common ones come from sysfs. ---- */
 
 /* Events named SPEC also count instructions that were executed speculatively and then dropped. */
 static const struct rs_mapping cortex_a57[] = {
@@ -178,8 +187,7 @@ static const struct rs_mapping neoverse_n1[] = {
     {0},
 };
 
-/* The SCALE events count operations per 128 bits of an SVE vector, taken here at its full length.
- */
+/* The SCALE events count operations per 128 bits of an SVE vector, taken at its full length. */
 static const struct rs_mapping neoverse_sve_128[] = {
     {PAPI_VEC_INS, "ASE_INST_SPEC + SVE_INST_SPEC"},
     {PAPI_FP_OPS, "FP_FIXED_OPS_SPEC + FP_SCALE_OPS_SPEC"},
@@ -284,9 +292,11 @@ static const struct rs_mapping identities[] = {
 const struct rs_mapping_table rs_mapping_tables[] = {
     {"skl skx clx", skylake},
     {"skl skx clx icl icx", skylake_and_ice_lake},
-    {"icl icx spr gnr", from_ice_lake},
-    {"spr gnr", from_sapphire_rapids},
-    {"skl skx clx icl icx spr gnr", intel},
+    {"icl icx spr emr gnr", from_ice_lake},
+    {"spr emr gnr", from_sapphire_rapids},
+    {"skl skx clx icl icx spr emr gnr", intel},
+    {"amd64_fam17h_zen2 amd64_fam19h_zen3 amd64_fam19h_zen4", before_zen_5},
+    {"amd64_fam1ah_zen5", zen_5},
     {"amd64_fam19h_zen3 amd64_fam19h_zen4 amd64_fam1ah_zen5", from_zen_3},
     {"amd64_fam17h_zen2 amd64_fam19h_zen3 amd64_fam19h_zen4 amd64_fam1ah_zen5", zen},
     {"arm_ac57 arm_ac72", cortex_a57},
