@@ -8,7 +8,6 @@
 
 #define DEFAULT_EVENTS \
     "perf::TASK-CLOCK perf::PAGE-FAULTS perf::CONTEXT-SWITCHES PAPI_TOT_INS PAPI_TOT_CYC"
-#define SEPARATORS ",; \t\r\n\"'"
 
 /* Each name costs a search, and an unknown one a search for the nearest. */
 enum { LONGEST_LIST = 16384 };
@@ -115,22 +114,21 @@ static void choose_event(struct chooser *chooser, const char *typed)
         rs_event_explain(0, error, choice->reason, sizeof choice->reason);
 }
 
-/* Commas inside "pmu/field=1,field=2/" belong to the name. */
-static size_t word_length(const char *word)
+size_t rs_list_word_length(const char *word)
 {
-    size_t length = strcspn(word, SEPARATORS);
+    size_t length = strcspn(word, RS_LIST_SEPARATORS);
     const char *slash = memchr(word, '/', length);
     if (!slash || memchr(word, ':', slash - word))
         return length;
     const char *end = slash + 1 + strcspn(slash + 1, "/; \t\r\n");
-    return *end == '/' ? end - word + strcspn(end, SEPARATORS) : length;
+    return *end == '/' ? end - word + strcspn(end, RS_LIST_SEPARATORS) : length;
 }
 
 static void choose_list(struct chooser *chooser, const char *list)
 {
-    while (!chooser->full && *(list += strspn(list, SEPARATORS))) {
+    while (!chooser->full && *(list += strspn(list, RS_LIST_SEPARATORS))) {
         char word[PAPI_2MAX_STR_LEN + 1];
-        size_t length = word_length(list);
+        size_t length = rs_list_word_length(list);
         rs_copy_text(word, RS_MIN(length + 1, sizeof word), list);
         list += length;
 

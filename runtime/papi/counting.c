@@ -52,6 +52,8 @@ int rs_eventset_value(const struct rs_eventset *set, const struct rs_member *mem
 
 static inline int report(const struct rs_eventset *set, long long *values, bool adding)
 {
+    if (rs_unlikely(set->lost))
+        return set->lost;
     for (int i = 0; i < set->count; i++) {
         int64_t value;
         int error = member_value(set, &set->members[i], &value);
@@ -103,21 +105,19 @@ static inline int refresh(int handle, bool arguments_valid, struct rs_eventset *
     return set->options.bound ? PAPI_OK : rs_papi_fail(PAPI_ENOCMP);
 }
 
-static int stop(struct rs_eventset *set)
+int rs_eventset_stop(struct rs_eventset *set)
 {
     /* First, so that a last overflow does not set the counters going again. */
     set->running = false;
     rs_sampling_stop(set);
-    int error = rs_counters_stop(&set->counters, set->latest);
-    set->unread = error;
-    return error;
+    return set->lost = rs_counters_stop(&set->counters, set->latest);
 }
 
 /* An eventset counts the thread that starts it, which need not be the one that filled it. */
 static int start(struct rs_eventset *set)
 {
     struct rs_scope scope = rs_eventset_scope(set);
-    bool suitable = rs_counters_usable(&set->counters) && !set->unread &&
+    bool suitable = rs_counters_usable(&set->counters) && !set->lost &&
                     scope.tid == set->scope.tid && scope.cpu == set->scope.cpu;
     int error = suitable ? 0 : rs_eventset_open(set, &scope);
     if (error)
@@ -128,7 +128,7 @@ static int start(struct rs_eventset *set)
     error = set->sampled ? rs_sampling_start(set) : 0;
     error = error ? error : rs_counters_start(&set->counters);
     if (error)
-        stop(set);
+        rs_eventset_stop(set);
     return error;
 }
 
@@ -146,7 +146,7 @@ int PAPI_stop(int eventset, long long *values)
     struct rs_eventset *set = rs_eventset_at(eventset);
     if (!set || !set->running)
         return rs_papi_fail(set ? PAPI_ENOTRUN : PAPI_ENOEVST);
-    int error = stop(set);
+    int error = rs_eventset_stop(set);
     /* A forked child has no counts, but may well tidy up. */
     if (error == -ESTALE && !values)
         return PAPI_OK;

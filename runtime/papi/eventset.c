@@ -35,8 +35,8 @@ static void close_counters(struct rs_eventset *set)
     rs_counters_close(&set->counters);
     free(set->latest);
     set->latest = set->zero = NULL;
-    set->sampled = set->unread = false;
-    set->term_count = 0;
+    set->sampled = false;
+    set->term_count = set->lost = 0;
 }
 
 void rs_eventset_destroy(struct rs_eventset *set)
@@ -45,7 +45,9 @@ void rs_eventset_destroy(struct rs_eventset *set)
     rs_slots_set(&eventsets, set->handle, NULL);
     lowest_free = RS_MIN(lowest_free, set->handle);
     rs_papi_unlock();
-    rs_sampling_stop(set);
+    /* A forked child's copies of the descriptors would keep the counters on the hardware. */
+    if (set->running)
+        rs_eventset_stop(set);
     close_counters(set);
     free(set->members);
     free(set);
@@ -188,4 +190,23 @@ int rs_eventset_bind(struct rs_eventset *set, int component)
         .granularity = defaults.granularity,
     };
     return PAPI_OK;
+}
+
+/* Opens the counters at once, so that the call that adds one event too many is the one to fail. */
+int rs_eventset_add(struct rs_eventset *set, int code)
+{
+    if (rs_eventset_position(set, code) >= 0)
+        return PAPI_ECNFLCT;
+    int result = rs_papi_code(rs_eventset_append(set, code));
+    if (result)
+        return result;
+
+    struct rs_eventset_options before = set->options;
+    result = rs_eventset_bind(set, set->members[set->count - 1].recipe.terms[0]->component);
+    result = result ? result : rs_papi_code(rs_eventset_reopen(set));
+    if (result) {
+        set->count--;
+        set->options = before;
+    }
+    return result;
 }

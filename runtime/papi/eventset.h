@@ -59,7 +59,7 @@ struct rs_eventset {
     struct rs_reading *zero;   /* and what it was when the count was last zero */
     int term_count;
     bool sampled;
-    bool unread; /* the last stop failed, so `latest` is no base for the next start */
+    int lost; /* why the last stop failed: `latest` is then no count, nor a base for a start */
 
     bool timed; /* while running: `timer` exists */
     timer_t timer;
@@ -94,6 +94,12 @@ int rs_eventset_reopen(struct rs_eventset *set);
 
 /* Gives an eventset a component, and that component's defaults. Returns a PAPI code. */
 int rs_eventset_bind(struct rs_eventset *set, int component);
+
+/* Appends an event, and binds and reopens the eventset. Returns a PAPI code. */
+int rs_eventset_add(struct rs_eventset *set, int code);
+
+/* Stops a running eventset, and reads it a last time. */
+int rs_eventset_stop(struct rs_eventset *set);
 
 /* A member's count as of the latest read, as PAPI_read gives it. -ENOSPC if it never ran. */
 int rs_eventset_value(const struct rs_eventset *set, const struct rs_member *member,

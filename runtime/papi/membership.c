@@ -53,25 +53,6 @@ int PAPI_get_eventset_component(int eventset)
                                                : PAPI_ENOCMP);
 }
 
-/* Opens the counters at once, so that the call that adds one event too many is the one to fail. */
-static int add(struct rs_eventset *set, int code)
-{
-    if (rs_eventset_position(set, code) >= 0)
-        return PAPI_ECNFLCT;
-    int result = rs_papi_code(rs_eventset_append(set, code));
-    if (result)
-        return result;
-
-    struct rs_eventset_options before = set->options;
-    result = rs_eventset_bind(set, set->members[set->count - 1].recipe.terms[0]->component);
-    result = result ? result : rs_papi_code(rs_eventset_reopen(set));
-    if (result) {
-        set->count--;
-        set->options = before;
-    }
-    return result;
-}
-
 static int remove_one(struct rs_eventset *set, int code)
 {
     int position = rs_eventset_position(set, code);
@@ -109,17 +90,17 @@ static int change_named(int eventset, const char *name, int (*apply)(struct rs_e
 
 int PAPI_add_event(int eventset, int code)
 {
-    return change(eventset, &code, 1, add);
+    return change(eventset, &code, 1, rs_eventset_add);
 }
 
 int PAPI_add_events(int eventset, int *codes, int count)
 {
-    return change(eventset, codes, count, add);
+    return change(eventset, codes, count, rs_eventset_add);
 }
 
 int PAPI_add_named_event(int eventset, const char *name)
 {
-    return change_named(eventset, name, add);
+    return change_named(eventset, name, rs_eventset_add);
 }
 
 int PAPI_remove_event(int eventset, int code)

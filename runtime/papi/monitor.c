@@ -1,5 +1,4 @@
-/* Eventsets for the recorder: for any thread or a package, running from birth, read with their
- * times. */
+/* Eventsets for the recorder: of any thread or a package, always running, read with times. */
 #include "runtime/papi/monitor.h"
 
 #include <sched.h>
@@ -18,8 +17,7 @@ static int open_and_start(struct rs_eventset *set, const int *codes, int count,
     if (error)
         return error;
 
-    /* Not pinned: an application that counts for itself comes first, and our readings will say so.
-     */
+    /* Not pinned: an application that counts for itself comes first, and our readings say so. */
     struct rs_scope scope = {
         .tid = target.tid, .cpu = target.tid ? -1 : target.cpu, .domain = PAPI_DOM_USER};
     error = rs_eventset_open(set, &scope);
@@ -52,9 +50,11 @@ int rs_monitor_descriptors(const int *codes, int count)
         struct rs_recipe recipe;
         int terms = rs_event_recipe(codes[i], &recipe) ? 0 : recipe.term_count;
         for (int t = 0; t < terms; t++) {
-            if (!rs_map_get(&seen, recipe.terms[t]->code))
-                descriptors += rs_counters_needed(recipe.terms[t], sched_getcpu());
-            rs_map_put(&seen, recipe.terms[t]->code, 1);
+            const struct rs_native *native = recipe.terms[t];
+            int cpu = rs_components[native->component]->per_package ? sched_getcpu() : -1;
+            if (!rs_map_get(&seen, native->code))
+                descriptors += rs_counters_needed(native, cpu);
+            rs_map_put(&seen, native->code, 1);
         }
     }
     rs_papi_unlock();
@@ -63,8 +63,7 @@ int rs_monitor_descriptors(const int *codes, int count)
     return descriptors;
 }
 
-/* Terms that took turns ran for different times. The event takes the times of the one that ran
- * least. */
+/* Terms that took turns ran for different times. The event takes those of the shortest. */
 static struct rs_reading derive(const struct rs_eventset *set, const struct rs_member *member)
 {
     int64_t estimates[RS_MAX_TERMS];

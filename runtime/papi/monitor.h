@@ -14,7 +14,7 @@ enum { RS_MAX_EVENTS = 64 };
 
 /* One event of a list, after a trial on the calling thread. */
 struct rs_event_choice {
-    char name[128];   /* canonical spelling; as typed if unknown */
+    char name[256];   /* canonical spelling; as typed if unknown */
     char unit[16];    /* "count", "ns", "bytes" or "uJ" */
     char reason[256]; /* why it is not counted, with the remedy or the nearest valid spelling */
     int code;         /* the PAPI event code, if counted */
@@ -30,6 +30,11 @@ struct rs_event_choice {
  * becomes a choice that is not counted.
  */
 int rs_monitor_choose(const char *list, struct rs_event_choice choices[RS_MAX_EVENTS]);
+
+#define RS_LIST_SEPARATORS ",; \t\r\n\"'"
+
+/* How long a list's word is that begins here. Commas inside "pmu/field=1,field=2/" belong to it. */
+size_t rs_list_word_length(const char *word);
 
 /* The named groups that a list may hold. Ends with a nameless one. */
 extern const struct rs_event_group {

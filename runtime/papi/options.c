@@ -1,5 +1,4 @@
-/* PAPI_get_opt, PAPI_set_opt and their shorthands: options of the library, components and
- * eventsets. */
+/* PAPI_get_opt, PAPI_set_opt and their shorthands, for the library, components and eventsets. */
 #include "runtime/papi/eventset.h"
 
 #include <sys/sysinfo.h>
@@ -8,6 +7,7 @@
 #include "runtime/papi/compat.h"
 #include "runtime/papi/events/events.h"
 #include "runtime/papi/info/machine.h"
+#include "runtime/papi/threads.h"
 
 static const PAPI_component_info_t *info_of(int component)
 {
@@ -21,7 +21,7 @@ static const PAPI_component_info_t *info_of(int component)
 static int check_domain(int domain, int component)
 {
     if (domain < PAPI_DOM_MIN || domain > PAPI_DOM_MAX)
-        return PAPI_EINVAL;
+        return PAPI_EINVAL_DOM;
     if (domain == PAPI_DOM_USER && component == RS_CPU)
         return domain;
     int available = info_of(component)->available_domains;
@@ -56,7 +56,7 @@ static int set_default(int option, int value, int component)
     value = option == PAPI_DEFDOM ? check_domain(value, component)
                                   : check_granularity(value, component);
     if (value < 0)
-        return value;
+        return value == PAPI_EINVAL_DOM ? PAPI_EINVAL : value; /* as PAPI_set_domain(3) has it */
     rs_papi_lock();
     struct rs_component_settings *defaults = rs_component_settings(component);
     *(option == PAPI_DEFDOM ? &defaults->domain : &defaults->granularity) = value;
@@ -89,9 +89,9 @@ static const int *eventset_in(int option, const PAPI_option_t *value)
     }
 }
 
-static int attach(struct rs_eventset_options *options, unsigned long tid)
+static int attach(struct rs_eventset_options *options, pid_t tid)
 {
-    if (!tid || tid > INT_MAX || options->attached || options->on_cpu)
+    if (!tid || options->attached || options->on_cpu)
         return PAPI_EINVAL;
     options->attached = tid;
     return kill(tid, 0) && errno == ESRCH ? PAPI_EINVAL : PAPI_OK;
@@ -103,7 +103,7 @@ static int change(struct rs_eventset_options *options, int option, const PAPI_op
     bool per_package = rs_components[options->component]->per_package;
     switch (option) {
     case PAPI_ATTACH:
-        return per_package ? PAPI_ECMP : attach(options, value->attach.tid);
+        return per_package ? PAPI_ECMP : attach(options, rs_thread_kernel_id(value->attach.tid));
     case PAPI_DETACH:
         if (!options->attached)
             return per_package ? PAPI_ECMP : PAPI_EINVAL;
@@ -311,7 +311,7 @@ int PAPI_get_cmp_opt(int option, PAPI_option_t *value, int component)
 
 int PAPI_num_cmp_hwctrs(int component)
 {
-    return PAPI_get_cmp_opt(PAPI_MAX_HWCTRS, NULL, component);
+    return rs_papi_ready() ? PAPI_get_cmp_opt(PAPI_MAX_HWCTRS, NULL, component) : 0;
 }
 
 int PAPI_num_hwctrs(void)

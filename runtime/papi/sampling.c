@@ -277,7 +277,8 @@ static int profile(int eventset, int code, const PAPI_sprofil_t *regions, struct
     int widths = wanted.profile_flags & PAPI_PROFIL_BUCKETS;
     if (wanted.profile_flags & (PAPI_PROFIL_DATA_EAR | PAPI_PROFIL_INST_EAR))
         return rs_papi_fail(PAPI_ENOSUPP);
-    bool valid = regions && wanted.region_count > 0 && !(widths & (widths - 1));
+    bool valid = regions && wanted.region_count > 0 && !(widths & (widths - 1)) &&
+                 (unsigned)wanted.profile_flags < PAPI_PROFIL_DATA_EAR;
     for (int i = 0; valid && i < wanted.region_count; i++)
         valid = regions[i].pr_base && regions[i].pr_scale >= LEAST_SCALE &&
                 regions[i].pr_scale <= MOST_SCALE;

@@ -7,11 +7,11 @@
 
 #include "runtime/papi/library.h"
 
-/* Outlives its thread until unregistered: programs collect their threads' pointers after joining.
- */
+/* Outlives its thread unless unregistered: programs collect threads' pointers after joining. */
 struct rs_papi_thread {
     TAILQ_ENTRY(rs_papi_thread) link;
     unsigned long id;
+    pid_t tid;
     _Atomic(void *) pointers[PAPI_NUM_TLS];
 };
 
@@ -38,13 +38,30 @@ struct rs_papi_thread *rs_thread_register(void)
     if (!thread)
         return NULL;
     unsigned long (*namer)(void) = thread_namer;
-    thread->id = namer ? namer() : (unsigned long)rs_papi_tid();
+    thread->tid = rs_papi_tid();
+    thread->id = namer ? namer() : (unsigned long)thread->tid;
     rs_papi_lock();
     TAILQ_INSERT_TAIL(&threads, thread, link);
     rs_papi_unlock();
     own_generation = rs_papi_generation();
     own_record = thread;
     return thread;
+}
+
+pid_t rs_thread_kernel_id(unsigned long id)
+{
+    if (id <= INT_MAX)
+        return (pid_t)id;
+    /* The last is the one that lives, since a thread may get the id of one that has ended. */
+    pid_t tid = 0;
+    struct rs_papi_thread *thread;
+    rs_papi_lock();
+    TAILQ_FOREACH(thread, &threads, link)
+    {
+        tid = thread->id == id ? thread->tid : tid;
+    }
+    rs_papi_unlock();
+    return tid;
 }
 
 void rs_threads_shut_down(void)

@@ -177,14 +177,33 @@ static void a_group_that_never_runs_gives_an_error_not_zero(void **state)
         ioctl(occupants[i], PERF_EVENT_IOC_ENABLE, 0);
     int started = PAPI_start(eventset);
     execute(20 * MILLION);
-    int read_result = PAPI_read(eventset, &value), stopped = PAPI_stop(eventset, &value);
+    int read_result = PAPI_read(eventset, &value);
     for (int i = 0; i < GUEST_COUNTERS; i++)
         close(occupants[i]);
-    print_message("start %d, read %d, stop %d\n", started, read_result, stopped);
-    assert_true(read_result < 0 && stopped < 0);
+    assert_int_equal(started, PAPI_ECNFLCT);
+    assert_int_equal(read_result, PAPI_ECNFLCT);
 
     count(20 * MILLION, &value);
     expect_near("once there is room", value, 20 * MILLION, 0.01);
+}
+
+static void losing_the_counters_gives_an_error_not_a_part(void **state)
+{
+    (void)state;
+    int occupants[GUEST_COUNTERS];
+    long long value;
+    occupy_counters(occupants);
+    prctl(PR_TASK_PERF_EVENTS_DISABLE);
+    add(PAPI_TOT_INS);
+    assert_int_equal(PAPI_start(eventset), PAPI_OK);
+    execute(MILLION);
+    for (int i = 0; i < GUEST_COUNTERS; i++)
+        ioctl(occupants[i], PERF_EVENT_IOC_ENABLE, 0);
+    int read_result = PAPI_read(eventset, &value), stopped = PAPI_stop(eventset, &value);
+    for (int i = 0; i < GUEST_COUNTERS; i++)
+        close(occupants[i]);
+    assert_int_equal(read_result, PAPI_ECNFLCT);
+    assert_int_equal(stopped, PAPI_ECNFLCT);
 }
 
 static void rates_are_per_cycle(void **state)
@@ -235,6 +254,7 @@ int main(void)
         TEST(an_event_too_many_is_refused),
         TEST(overflow_fires_once_per_threshold),
         TEST(a_group_that_never_runs_gives_an_error_not_zero),
+        TEST(losing_the_counters_gives_an_error_not_a_part),
         TEST(rates_are_per_cycle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,20 @@
-foreach(name components counters events eventsets library mappings monitor options sampling threads
-             user_events)
-  rs_unit_test(${name} rs_papi rs::libpfm4 Threads::Threads)
+foreach(name components counters events eventsets info library mappings monitor options rates
+             sampling threads user_events)
+  rs_unit_test(${name} rs_papi rs::libpfm4 rs::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
-set_property(TEST papi/threads APPEND PROPERTY LABELS threads)
-rs_python_test(events_command)
+set_property(TEST papi/rates papi/threads APPEND PROPERTY LABELS threads)
 
-add_subdirectory(outer)
+set(highlevel ${PROJECT_SOURCE_DIR}/runtime/papi/highlevel)
+target_sources(papi-rates PRIVATE ${highlevel}/implicit.c ${highlevel}/rates.c)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  rs_unit_test(x86 rs_papi rs::hwloc)
+  target_link_options(papi-x86 PRIVATE LINKER:--wrap=syscall,--wrap=ioctl)
+endif()
+
+add_executable(region-steps region_steps.c)
+target_include_directories(region-steps PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(region-steps PRIVATE papi Threads::Threads)
+add_library(region-hooks MODULE region_hooks.c)
+
+rs_python_test(abi events_command fortran regions tools)

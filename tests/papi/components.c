@@ -9,6 +9,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "runtime/papi/counters/counters.h"
 #include "runtime/papi/events/events.h"
 #include "runtime/papi/monitor.h"
 
@@ -32,10 +33,10 @@ static void put(const char *directory, const char *name, const char *text)
     close(fd);
 }
 
-static void put_core(const char *pmu, const char *type, const char *loads)
+static void put_core(const char *pmu, const char *type, const char *cpus, const char *loads)
 {
     put(pmu, "type", type);
-    put(pmu, "cpus", "0");
+    put(pmu, "cpus", cpus);
     put(pmu, "format/event", "config:0-7,32-35");
     put(pmu, "format/edge", "config:18");
     put(pmu, "format/ldlat", "config1:0-15");
@@ -76,8 +77,8 @@ static bool mount_fixture(void)
         put(text, "topology/physical_package_id", package ? "1" : "0");
     }
     setenv("LIBPFM_FORCE_PMU", "skl", 1); /* for events that have unit masks */
-    put_core(PMUS "cpu_atom", "1000", "event=0xd0,edge");
-    put_core(PMUS "cpu_core", "1001", "event=0x1cd,ldlat=3");
+    put_core(PMUS "cpu_atom", "1000", "4-7,9", "event=0xd0,edge");
+    put_core(PMUS "cpu_core", "1001", "0-3", "event=0x1cd,ldlat=3");
     snprintf(text, sizeof text, "%d-%d", cpu, cpu + 1);
     put_controller(PMUS "uncore_imc_0", text);
     snprintf(text, sizeof text, "%d,%d", cpu, cpu + 1);
@@ -119,6 +120,30 @@ TEST(a_generic_event_gets_a_counter_on_each_kind_of_core)
         assert_int_equal(native->sources[i].pmu, 1000 + i);
     }
     assert_int_equal(native_named("made-up-loads")->source_count, 2);
+}
+
+/* The kernel refuses an event of one kind of core on a CPU of the other. */
+TEST(one_cpu_of_a_hybrid_takes_only_its_own_kind_of_counter)
+{
+    const struct rs_native *generic = native_named("instructions");
+    const struct rs_native *atom = native_named("cpu_atom::made-up-loads");
+    assert_int_equal(rs_counters_needed(generic, 0), 1);
+    assert_int_equal(rs_counters_needed(generic, 9), 1);
+    assert_int_equal(rs_counters_needed(atom, 9), 1);
+    assert_int_equal(rs_counters_needed(atom, 3), 0);
+    assert_int_equal(rs_monitor_descriptors(&generic->code, 1), 2);
+}
+
+/* First and in a child, because libpfm4 cannot change from one forced CPU to another. */
+TEST(an_intel_cpu_that_libpfm_does_not_know_is_told_so)
+{
+    pid_t child = fork();
+    if (!child) {
+        setenv("LIBPFM_FORCE_PMU", "ix86arch", 1);
+        rs_monitor_choose("PAPI_DP_OPS", choices);
+        _exit(!strstr(choices[0].reason, "install a newer libpfm4"));
+    }
+    assert_int_equal(exit_status(child), 0);
 }
 
 TEST(sysfs_events_are_encoded_by_their_formats)
@@ -169,7 +194,7 @@ TEST(memory_traffic_sums_the_controllers_of_one_package_once)
                       cpu);
     assert_string_equal(choices[1].unit, "bytes");
     struct rs_reading readings[4];
-    fault(1000);
+    cause_faults(1000);
     assert_int_equal(rs_monitor_read(set, readings), 0);
     /* Other processes fault on this CPU too, and all the counters see the same faults. */
     assert_true(readings[2].value >= 1000 * 64);
@@ -305,7 +330,9 @@ TEST(an_ordinary_user_is_told_whom_to_ask_for_energy)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        FRESH(an_intel_cpu_that_libpfm_does_not_know_is_told_so),
         FRESH(a_generic_event_gets_a_counter_on_each_kind_of_core),
+        FRESH(one_cpu_of_a_hybrid_takes_only_its_own_kind_of_counter),
         FRESH(sysfs_events_are_encoded_by_their_formats),
         FRESH(unit_masks_are_enumerated_under_their_event),
         FRESH(memory_traffic_sums_the_controllers_of_one_package_once),

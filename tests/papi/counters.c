@@ -112,6 +112,7 @@ TEST(a_start_after_a_failed_stop_has_new_counters)
     OK(PAPI_start(set));
     stop_error = -ENOSPC;
     assert_int_equal(PAPI_stop(set, &value), PAPI_ECNFLCT);
+    assert_int_equal(PAPI_read(set, &value), PAPI_ECNFLCT);
     stop_error = 0;
     OK(PAPI_start(set));
     OK(PAPI_stop(set, &value));

@@ -93,6 +93,7 @@ TEST(bad_names_and_codes_are_refused)
         assert_int_equal(PAPI_query_named_event(malformed[i]), PAPI_EATTR);
 
     assert_int_equal(PAPI_event_name_to_code(NULL, &code), PAPI_EINVAL);
+    assert_int_equal(PAPI_query_named_event(NULL), PAPI_EINVAL);
     assert_int_equal(PAPI_event_name_to_code("cs", NULL), PAPI_EINVAL);
     assert_int_equal(PAPI_event_code_to_name(PAPI_TOT_INS, NULL), PAPI_EINVAL);
     assert_int_equal(PAPI_get_event_info(PAPI_TOT_INS, NULL), PAPI_EINVAL);
@@ -135,7 +136,7 @@ TEST(events_outlive_the_application_ending_libpfm)
     pfm_terminate();
     long long value;
     OK(PAPI_start(set));
-    fault(200);
+    cause_faults(200);
     OK(PAPI_stop(set, &value));
     assert_in_range(value, 200, 200 + STRAY_FAULTS);
     OK(PAPI_add_named_event(set, "perf::MINOR-FAULTS:u=1"));

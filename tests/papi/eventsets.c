@@ -29,7 +29,7 @@ TEST(counts_page_faults_and_time)
     long long values[2];
     long long cycles;
     OK(PAPI_start(set));
-    fault(1000);
+    cause_faults(1000);
     long long before = PAPI_get_real_cyc();
     OK(PAPI_read_ts(set, values, &cycles));
     assert_in_range(cycles, before, PAPI_get_real_cyc());
@@ -268,7 +268,7 @@ TEST(many_counters_leave_the_program_descriptors_that_select_takes)
     assert_int_equal(open_descriptors(), FD_SETSIZE / 4);
     long long value;
     OK(PAPI_start(set));
-    fault(500);
+    cause_faults(500);
     OK(PAPI_stop(set, &value));
     assert_in_range(value, 500, 500 + STRAY_FAULTS);
     setrlimit(RLIMIT_NOFILE, &before);

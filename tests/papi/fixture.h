@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "runtime/papi/include/papi.h"
+#include "tests/papi/faults.h"
 
 #define OK(call) assert_int_equal(call, PAPI_OK)
 #define TEST(name) static void name(void **state __attribute__((unused)))
@@ -105,17 +106,6 @@ static inline int counting(const char *name)
     return eventset;
 }
 
-/* Takes one fault for each page. A sanitizer's checks would take more. */
-__attribute__((no_sanitize("address", "thread"), unused)) static void fault(int pages)
-{
-    size_t size = (size_t)pages * getpagesize();
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    madvise(memory, size, MADV_NOHUGEPAGE);
-    for (size_t at = 0; at < size; at += getpagesize())
-        ((volatile char *)memory)[at] = 1;
-    munmap(memory, size);
-}
-
 static inline int exit_status(pid_t child)
 {
     int status;
@@ -132,16 +122,21 @@ static inline int open_descriptors(void)
     return count;
 }
 
-/* Defines events through a file with this text, and returns PAPI_set_opt's result. */
-static inline int define_events(const char *text)
+/* The path of a file with this text, until the next call. */
+static inline char *file_holding(const char *text)
 {
-    char path[32];
-    int fd = memfd_create("events", 0);
+    static char path[32];
+    static int fd = -1;
+    close(fd);
+    fd = memfd_create("events", 0);
     dprintf(fd, "%s", text);
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    int result = PAPI_set_opt(PAPI_USER_EVENTS_FILE, &(PAPI_option_t){.events_file = path});
-    close(fd);
-    return result;
+    return path;
+}
+
+static inline int define_events(const char *text)
+{
+    return PAPI_set_opt(PAPI_USER_EVENTS_FILE, &(PAPI_option_t){.events_file = file_holding(text)});
 }
 
 /* Defines `name` by a formula in which N0 and N1 are the stores to the first two of `watched`. */

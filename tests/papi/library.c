@@ -1,6 +1,8 @@
 /* Initialising for each version of PAPI, components, and errors. */
 #include "tests/papi/fixture.h"
 
+#include <pthread.h>
+
 #define VERSION(major, minor) PAPI_VERSION_NUMBER(major, minor, 0, 0)
 
 static int int_at(const void *structure, size_t offset)
@@ -33,11 +35,19 @@ TEST(calls_before_initialisation_say_so)
         PAPI_set_domain(PAPI_DOM_USER),
         PAPI_get_opt(PAPI_MAX_CPUS, NULL),
         PAPI_set_multiplex(0),
-        PAPI_num_hwctrs(),
+        PAPI_query_named_event("cs"),
+        PAPI_enum_cmp_event(&number, 0, 0),
+        PAPI_get_event_component(PAPI_TOT_INS),
+        PAPI_add_named_event(0, "cs"),
+        PAPI_remove_named_event(0, "cs"),
+        PAPI_thread_init(pthread_self),
+        PAPI_set_granularity(PAPI_GRN_THR),
+        PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, 0),
     };
     for (size_t call = 0; call < RS_COUNT(results); call++)
         assert_int_equal(results[call], PAPI_ENOINIT);
     assert_null(PAPI_get_component_info(0));
+    assert_int_equal(PAPI_num_hwctrs(), 0);
 }
 
 TEST(other_versions_are_refused)

@@ -177,7 +177,7 @@ static void *work(void *unused)
     worker_tid = gettid();
     sem_post(&ready);
     sem_wait(&go);
-    fault(700);
+    cause_faults(700);
     return unused;
 }
 
@@ -190,7 +190,7 @@ TEST(another_thread_is_counted_and_read_after_its_end)
     sem_wait(&ready);
     int before = open_descriptors();
     int set = start("task-clock page-faults", worker_tid);
-    fault(5000);
+    cause_faults(5000);
     sem_post(&go);
     pthread_join(worker, NULL);
 
@@ -221,7 +221,7 @@ TEST(descriptors_do_not_survive_exec_and_a_child_cannot_stop_the_parent)
     }
     assert_int_equal(exit_status(child), 0);
     assert_int_equal(rs_monitor_read(set, &before), 0);
-    fault(400);
+    cause_faults(400);
     assert_int_equal(rs_monitor_read(set, &after), 0);
     assert_in_range(after.value - before.value, 400, 400 + STRAY_FAULTS);
 }

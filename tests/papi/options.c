@@ -60,6 +60,36 @@ TEST(an_attached_eventset_counts_another_process_even_after_its_end)
     assert_int_equal(value, 6);
 }
 
+static pthread_barrier_t barrier;
+
+static void *register_and_store(void *unused)
+{
+    PAPI_register_thread();
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    store(0, 17);
+    return unused;
+}
+
+TEST(a_registered_thread_is_attached_by_its_papi_id)
+{
+    OK(PAPI_thread_init(pthread_self));
+    int set = watching(1);
+    assert_int_equal(PAPI_attach(set, ULONG_MAX), PAPI_EINVAL);
+    pthread_t thread;
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_create(&thread, NULL, register_and_store, NULL);
+    pthread_barrier_wait(&barrier);
+    OK(PAPI_attach(set, thread));
+    OK(PAPI_start(set));
+    store(0, 100);
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+    long long value;
+    OK(PAPI_stop(set, &value));
+    assert_int_equal(value, 17);
+}
+
 static void *store_twenty(void *unused)
 {
     store(0, 20);
@@ -76,7 +106,7 @@ static void count_family(int set, long long *values)
     pid_t child = fork();
     if (!child) {
         store(0, 300);
-        fault(3000);
+        cause_faults(3000);
         _exit(0);
     }
     assert_int_equal(exit_status(child), 0);
@@ -119,7 +149,7 @@ TEST(multiplexing_keeps_software_and_breakpoint_events_exact)
     OK(PAPI_start(set));
     store(0, 12);
     store(1, 34);
-    fault(500);
+    cause_faults(500);
     OK(PAPI_stop(set, values));
     assert_int_equal(values[0], 12);
     assert_in_range(values[1], 500, 500 + STRAY_FAULTS);
@@ -150,7 +180,7 @@ static long long faults_in(int set)
     int zeros = open("/dev/zero", O_RDONLY);
     long long value;
     OK(PAPI_start(set));
-    fault(2000);
+    cause_faults(2000);
     assert_int_equal(syscall(SYS_read, zeros, fresh, size), size);
     OK(PAPI_stop(set, &value));
     munmap(fresh, size);
@@ -162,7 +192,7 @@ TEST(the_domain_tells_user_space_from_the_kernel)
 {
     int set = counting("page-faults");
     assert_int_equal(faults_in(set), 2000);
-    assert_int_equal(set_domain(set, 0), PAPI_EINVAL);
+    assert_int_equal(set_domain(set, 0), PAPI_EINVAL_DOM);
     assert_int_equal(set_domain(set, PAPI_DOM_OTHER), PAPI_EINVAL_DOM);
     OK(set_domain(set, PAPI_DOM_ALL));
     if (!may_count(PERF_TYPE_SOFTWARE, true)) {
@@ -173,6 +203,8 @@ TEST(the_domain_tells_user_space_from_the_kernel)
     assert_int_equal(faults_in(set), 2500);
     assert_int_equal(faults_in(counting("perf::PAGE-FAULTS:k")), 500);
 
+    OK(PAPI_set_cmp_domain(PAPI_DOM_USER | PAPI_DOM_KERNEL, 0));
+    assert_int_equal(faults_in(counting("page-faults")), 2500);
     OK(PAPI_set_domain(PAPI_DOM_KERNEL));
     assert_int_equal(PAPI_get_opt(PAPI_DEFDOM, NULL), PAPI_DOM_KERNEL);
     PAPI_option_t option = {.domain.eventset = counting("page-faults")};
@@ -225,6 +257,8 @@ TEST(only_threads_and_cpus_are_granularities)
     assert_int_equal(PAPI_get_cmp_opt(PAPI_DEFGRN, NULL, 0), PAPI_GRN_SYS);
     OK(PAPI_set_opt(PAPI_DEFGRN, &(PAPI_option_t){.defgranularity.granularity = PAPI_GRN_THR}));
     assert_int_equal(PAPI_get_component_info(0)->default_granularity, PAPI_GRN_THR);
+    OK(PAPI_set_cmp_granularity(PAPI_GRN_SYS, 0));
+    assert_int_equal(PAPI_get_opt(PAPI_DEFGRN, NULL), PAPI_GRN_SYS);
 }
 
 TEST(the_library_describes_itself)
@@ -272,6 +306,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FRESH(an_attached_eventset_counts_another_process_even_after_its_end),
+        FRESH(a_registered_thread_is_attached_by_its_papi_id),
         FRESH(inheriting_adds_threads_and_children),
         FRESH(multiplexing_keeps_software_and_breakpoint_events_exact),
         FRESH(options_need_a_component),

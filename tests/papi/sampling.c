@@ -73,7 +73,7 @@ TEST(page_faults_overflow)
     OK(PAPI_overflow(set, code_of("page-faults"), 250, 0, note));
     overflows[0] = 0;
     OK(PAPI_start(set));
-    fault(2000);
+    cause_faults(2000);
     OK(PAPI_stop(set, NULL));
     assert_int_equal(overflows[0], 8);
 }
@@ -238,6 +238,7 @@ TEST(bad_profiles_are_refused)
     assert_int_equal(PAPI_profil(&bucket, 2, NULL, 2, set, code, 1, PAPI_PROFIL_DATA_EAR),
                      PAPI_ENOSUPP);
     assert_int_equal(PAPI_profil(&bucket, 2, NULL, 2, set, stores_to(1), 1, 0), PAPI_ENOEVNT);
+    assert_int_equal(PAPI_profil(&bucket, 2, NULL, 2, set, code, 1, 0x4000), PAPI_EINVAL);
     assert_int_equal(PAPI_sprofil(NULL, 1, set, code, 1, 0), PAPI_EINVAL);
 }
 

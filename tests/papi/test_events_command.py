@@ -51,7 +51,15 @@ def test_events_from_the_user_s_file_are_listed_and_its_mistakes_named(tmp_path)
     file.write_text('EVENT,ALL,DERIVED_ADD,minor-faults,major-faults,LDESC,"Both"\nEVNT,X\n')
     result = events(PAPI_USER_EVENTS_FILE=str(file))
     assert ["ALL", "Both", "(derived)"] in [line.split() for line in result.stdout.splitlines()]
-    assert result.stderr.startswith(f"PAPI: {file}:2: ")
+    assert result.stderr.startswith(f"rankscope: {file}:2: ")
+
+
+def test_a_wrong_file_costs_a_few_lines_on_one_rank(tmp_path):
+    file = tmp_path / "input.dat"
+    file.write_text("1.5 2.5\n" * 1000)
+    lines = events("faults", PAPI_USER_EVENTS_FILE=str(file)).stderr.splitlines()
+    assert lines[20:] == [f"rankscope: {file}: 980 more lines cannot be used"]
+    assert events("faults", PAPI_USER_EVENTS_FILE=str(file), OMPI_COMM_WORLD_RANK="1").stderr == ""
 
 
 def test_a_wrong_option_is_a_usage_error():

@@ -42,7 +42,7 @@ static bool counts(int pages, bool sampled)
         PAPI_add_event(set, code) || PAPI_add_named_event(set, "task-clock:u") ||
         (sampled && PAPI_overflow(set, code, 1000000, 0, ignore)) || PAPI_start(set))
         return false;
-    fault(pages);
+    cause_faults(pages);
     bool right = !PAPI_read(set, values) && !PAPI_stop(set, values) && values[0] >= pages &&
                  values[0] <= pages + STRAY_FAULTS;
     return right && !PAPI_cleanup_eventset(set) && !PAPI_destroy_eventset(&set);

@@ -5,7 +5,7 @@
 
 static PAPI_event_info_t info;
 static int complaints;
-static char complaint[300];
+static char complaint[512];
 
 static void complain(void *context __attribute__((unused)), int line, const char *why)
 {
@@ -145,6 +145,7 @@ TEST(a_bad_line_is_named_and_the_rest_is_used)
         {"EVENT,X,DERIVED_MUL,cs,cs", "DERIVED_MUL"},
         {"EVENT,X,NOT_DERIVED,faults,faults", "one base event"},
         {"EVENT,X,NOT_DERIVED,nothing", "no event \"nothing\""},
+        {"EVENT,X,NOT_DERIVED,faults:z", "faults:z is not counted: a unit mask or modifier"},
         {"EVENT,X,NOT_DERIVED,cs,NOTE,\"open", "quoted"},
         {"EVENT,X,DERIVED_INFIX,N0+,cs", "malformed"},
         {"EVENT,X,DERIVED_INFIX,(N0,cs", "malformed"},

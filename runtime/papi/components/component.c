@@ -171,14 +171,13 @@ struct rs_source rs_perf_source(uint32_t type, uint64_t config)
 {
     bool software =
         type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT;
-    bool generic = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
     return (struct rs_source){
         .driver = &rs_perf_driver,
         .type = type,
         .config = {config},
-        .pmu = software  ? PERF_TYPE_SOFTWARE
-               : generic ? PERF_TYPE_RAW
-                         : type,
+        .pmu = software              ? PERF_TYPE_SOFTWARE
+               : rs_is_generic(type) ? PERF_TYPE_RAW
+                                     : type,
         .cpu = -1,
         .package = -1,
         .scale = 1,

@@ -15,16 +15,23 @@ struct rs_source {
     uint32_t type; /* these three as in struct perf_event_attr */
     uint64_t config[3];
     uint32_t breakpoint_access;
-    uint32_t pmu;     /* sources with the same number may be in one group */
-    bool on_core;     /* takes one of a core's hardware counters */
-    int domain;       /* PAPI_DOM_*, or 0 to follow the eventset */
-    int cpu;          /* where a package-wide counter is opened, or -1 */
-    int package;      /* which package that counts, or -1 */
-    double scale;     /* units of the event per count */
-    char file[96];    /* for a counter that is a file: its path, */
-    uint64_t range;   /* the value at which it wraps, */
-    uint64_t wrap_ns; /* and the least time that a whole turn can take */
+    uint32_t pmu;               /* sources with the same number may be in one group */
+    bool on_core;               /* takes one of a core's hardware counters */
+    const struct rs_pmu *cores; /* on a hybrid CPU, the kind of core that has it; else NULL */
+    int domain;                 /* PAPI_DOM_*, or 0 to follow the eventset */
+    int cpu;                    /* where a package-wide counter is opened, or -1 */
+    int package;                /* which package that counts, or -1 */
+    double scale;               /* units of the event per count */
+    char file[96];              /* for a counter that is a file: its path, */
+    uint64_t range;             /* the value at which it wraps, */
+    uint64_t wrap_ns;           /* and the least time that a whole turn can take */
 };
+
+/* Whether the kernel translates events of this type into those of whatever CPU it runs on. */
+static inline bool rs_is_generic(uint32_t type)
+{
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
+}
 
 /* A native event: the sum of its sources. Once in the catalogue it lasts as long as the process. */
 struct rs_native {

@@ -76,17 +76,18 @@ static int add_hardware(struct rs_native *native, struct rs_source source)
         source.pmu = PERF_TYPE_RAW;
         return rs_native_add_source(native, &source);
     }
-    if (source.type != PERF_TYPE_HARDWARE && source.type != PERF_TYPE_HW_CACHE)
-        return rs_native_add_source(native, &source);
-
+    bool generic = rs_is_generic(source.type);
     int error = 0;
     for (const struct rs_pmu *pmu = rs_pmus(); !error && *pmu->name; pmu++) {
+        if (pmu->kind != RS_PMU_CORE || !(generic || pmu->type == source.type))
+            continue;
         source.pmu = pmu->type;
-        source.config[0] = (uint32_t)source.config[0] | (uint64_t)pmu->type << 32;
-        if (pmu->kind == RS_PMU_CORE)
-            error = rs_native_add_source(native, &source);
+        source.cores = pmu;
+        if (generic)
+            source.config[0] = (uint32_t)source.config[0] | (uint64_t)pmu->type << 32;
+        error = rs_native_add_source(native, &source);
     }
-    return error;
+    return error || native->source_count ? error : rs_native_add_source(native, &source);
 }
 
 static int add(struct rs_native *native, struct rs_source source)
@@ -253,8 +254,7 @@ static void explain(int error, const struct rs_native *native, char *text, size_
                  "what there is");
 }
 
-/* Counted by trial: libpfm4 may not know the CPU, and a hypervisor or watchdog may hold some back.
- */
+/* By trial: libpfm4 may not know the CPU, and a hypervisor or watchdog may hold some back. */
 static int count_counters(void)
 {
     int count = 0;

@@ -2,11 +2,11 @@
 #include "runtime/papi/components/sysfs.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
+
+#include "runtime/base/file.h"
 
 enum { PATH_SIZE = 320 };
 
@@ -14,15 +14,11 @@ static int read_line(char *text, size_t size, const char *format, va_list argume
 {
     char path[PATH_SIZE];
     vsnprintf(path, sizeof path, format, arguments);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-    ssize_t length = read(fd, text, size - 1);
-    int error = length < 0 ? -errno : 0;
-    close(fd);
-    text[RS_MAX(length, 0)] = '\0';
+    ssize_t length = rs_read_file(path, text, size);
+    if (length < 0)
+        return (int)length;
     text[strcspn(text, "\n")] = '\0';
-    return error;
+    return 0;
 }
 
 int rs_read_text(char *text, size_t size, const char *format, ...)
@@ -65,12 +61,25 @@ int rs_package_of(int cpu)
     return package;
 }
 
-static enum rs_pmu_kind kind_of(const char *path)
+static int read_cpus(hwloc_bitmap_t cpus, const char *path, const char *file)
 {
-    char text[8];
-    if (!strcmp(basename(path), "cpu") || !rs_read_text(text, sizeof text, "%s/cpus", path))
-        return RS_PMU_CORE;
-    return rs_read_text(text, sizeof text, "%s/cpumask", path) ? RS_PMU_OTHER : RS_PMU_PACKAGE;
+    char list[4096];
+    int error = rs_read_text(list, sizeof list, "%s/%s", path, file);
+    return error ? error : hwloc_bitmap_list_sscanf(cpus, list);
+}
+
+static bool read_pmu(const char *path, struct rs_pmu *pmu)
+{
+    long long type;
+    if (rs_read_number(&type, "%s/type", path) || !(pmu->cpus = hwloc_bitmap_alloc()))
+        return false;
+    RS_SET_TEXT(pmu->name, basename(path));
+    pmu->type = type;
+    if (!read_cpus(pmu->cpus, path, "cpus") || !strcmp(pmu->name, "cpu"))
+        pmu->kind = RS_PMU_CORE;
+    else
+        pmu->kind = read_cpus(pmu->cpus, path, "cpumask") ? RS_PMU_OTHER : RS_PMU_PACKAGE;
+    return true;
 }
 
 const struct rs_pmu *rs_pmus(void)
@@ -83,15 +92,8 @@ const struct rs_pmu *rs_pmus(void)
     glob_t found;
     rs_find_paths(&found, RS_PMU_DIRECTORY "/*");
     struct rs_pmu *pmu = pmus = calloc(found.gl_pathc + 1, sizeof *pmus);
-    for (size_t i = 0; pmu && i < found.gl_pathc; i++) {
-        long long type;
-        if (rs_read_number(&type, "%s/type", found.gl_pathv[i]))
-            continue;
-        RS_SET_TEXT(pmu->name, basename(found.gl_pathv[i]));
-        pmu->type = type;
-        pmu->kind = kind_of(found.gl_pathv[i]);
-        pmu++;
-    }
+    for (size_t i = 0; pmu && i < found.gl_pathc; i++)
+        pmu += read_pmu(found.gl_pathv[i], pmu);
     globfree(&found);
     return pmus ? pmus : &none;
 }

@@ -3,6 +3,7 @@
 #define RS_PAPI_SYSFS_H
 
 #include <glob.h>
+#include <hwloc.h>
 
 #include "runtime/papi/components/component.h"
 
@@ -21,6 +22,7 @@ struct rs_pmu {
     char name[64];
     uint32_t type;
     enum rs_pmu_kind { RS_PMU_CORE, RS_PMU_PACKAGE, RS_PMU_OTHER } kind;
+    hwloc_bitmap_t cpus; /* the cores that have it, or one CPU for each copy of a package's */
 };
 
 /* All PMUs, ending with a nameless one. Read once. Needs the library's lock. */

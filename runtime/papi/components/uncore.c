@@ -26,29 +26,19 @@ static const struct rs_pmu_event controllers[][DIRECTIONS] = {
     {{"amd_umc", "event=0x0a:rdwrmask=1"}, {"amd_umc", "event=0x0a:rdwrmask=2"}},
 };
 
-/*
- * The PMU's cpumask, such as "0,28" or "0-3", has one CPU for each copy of the hardware. Given a
- * `chosen` CPU, only the copy that serves it is added, which the kernel finds from any of its CPUs.
- */
+/* Given a `chosen` CPU, adds only the copy that serves it, which the kernel finds from that CPU. */
 static int add_copies(struct rs_native *native, const struct rs_pmu *pmu, struct rs_source source,
                       int chosen)
 {
-    char mask[512];
-    int error = rs_read_text(mask, sizeof mask, RS_PMU_DIRECTORY "/%s/cpumask", pmu->name);
+    int error = 0;
     source.domain = PAPI_DOM_ALL;
-    for (char *rest = mask; !error && rest && *rest;) {
-        char *range = strsep(&rest, ",");
-        source.cpu = strtol(range, &range, 10);
-        long last = *range == '-' ? strtol(range + 1, NULL, 10) : source.cpu;
-        for (; !error && source.cpu <= last; source.cpu++) {
-            source.package = rs_package_of(source.cpu);
-            if (chosen == EVERY_COPY) {
-                error = rs_native_add_source(native, &source);
-            } else if (source.package == rs_package_of(chosen)) {
-                source.cpu = chosen;
-                return rs_native_add_source(native, &source);
-            }
-        }
+    for (int cpu = -1; !error && (cpu = hwloc_bitmap_next(pmu->cpus, cpu)) >= 0;) {
+        source.cpu = chosen == EVERY_COPY ? cpu : chosen;
+        source.package = rs_package_of(cpu);
+        if (chosen == EVERY_COPY)
+            error = rs_native_add_source(native, &source);
+        else if (source.package == rs_package_of(chosen))
+            return rs_native_add_source(native, &source);
     }
     return error;
 }

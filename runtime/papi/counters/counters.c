@@ -7,9 +7,14 @@
 
 #include "runtime/papi/components/sysfs.h"
 
+/* Whether the source has a part in counting `cpu`, which is -1 for any. */
 static bool covers(const struct rs_source *source, int cpu)
 {
-    return source->package < 0 || cpu < 0 || source->package == rs_package_of(cpu);
+    if (cpu < 0)
+        return true;
+    if (source->cores)
+        return hwloc_bitmap_isset(source->cores->cpus, cpu);
+    return source->package < 0 || source->package == rs_package_of(cpu);
 }
 
 int rs_counters_needed(const struct rs_native *native, int cpu)
@@ -136,8 +141,7 @@ static int64_t scaled(const struct rs_counter *counter)
     return rs_likely(scale == 1) ? (int64_t)counter->value : (int64_t)(counter->value * scale);
 }
 
-/* Each reading is stored once, whole, because an overflow handler may read in the middle of this.
- */
+/* Each reading is stored once, whole, since an overflow handler may read in the middle of this. */
 static inline void add_up(const struct rs_counters *counters, struct rs_reading *readings)
 {
     const struct rs_counter *counter = counters->all;

@@ -43,6 +43,7 @@ struct rs_group {
     struct rs_counter **members;
     int count;
     pid_t reader; /* the thread that may read the members' pages, or 0 */
+    bool pinned;  /* it has a core's counters all the time, or fails */
     uint64_t enabled_ns;
     uint64_t running_ns;
     uint64_t *buffer; /* for the driver: RS_GROUP_HEADER + count numbers */
@@ -90,15 +91,13 @@ int rs_counters_read_groups(struct rs_counters *counters, struct rs_reading *rea
 /* How many counters, and so descriptors, the event takes with this rs_scope.cpu. */
 int rs_counters_needed(const struct rs_native *native, int cpu);
 
-/* Counts a little work on the calling thread, or on its package, and gives the first term's
- * reading. */
+/* Counts a little work on the calling thread, or its package. Gives the first term's reading. */
 int rs_counters_try(const struct rs_term *terms, int count, int domain, struct rs_reading *first);
 
 /* Whether a core's counters take all these at once. The kernel opens groups that can never run. */
 bool rs_counters_fit(const struct rs_term *terms, int count);
 
-/* Reads a group without a system call. False if the hardware or the kernel does not allow it now.
- */
+/* Reads a group without a system call. False if the hardware or kernel does not allow it now. */
 bool rs_read_in_user_space(struct rs_group *group);
 
 #endif

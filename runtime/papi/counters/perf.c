@@ -30,10 +30,10 @@ static int out_of_the_way(int fd)
     return moved;
 }
 
-static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
+/* Returns the descriptor. `leader` is the group's, or -1. */
+static int open_event(const struct rs_counter *counter, const struct rs_scope *scope, int leader)
 {
     const struct rs_source *source = counter->source;
-    const struct rs_counter *leader = counter->group->members[0];
     int domain = source->domain ? source->domain : scope->domain;
     struct perf_event_attr attr = {
         .size = PERF_ATTR_SIZE_VER1,
@@ -44,8 +44,8 @@ static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
         .bp_type = source->breakpoint_access,
         .sample_period = counter->period,
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .disabled = counter == leader,
-        .pinned = counter == leader && scope->pinned && source->on_core,
+        .disabled = leader < 0,
+        .pinned = leader < 0 && counter->group->pinned,
         .inherit = scope->inherit,
         .exclude_user = !(domain & PAPI_DOM_USER),
         .exclude_kernel = !(domain & PAPI_DOM_KERNEL),
@@ -58,14 +58,23 @@ static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
 
     pid_t tid = source->cpu < 0 && scope->tid ? scope->tid : -1;
     int cpu = source->cpu < 0 ? scope->cpu : source->cpu;
-    counter->fd = syscall(SYS_perf_event_open, &attr, tid, cpu, leader->fd, PERF_FLAG_FD_CLOEXEC);
-    if (counter->fd >= 0) {
-        counter->fd = out_of_the_way(counter->fd);
-        return 0;
+    int fd = syscall(SYS_perf_event_open, &attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : out_of_the_way(fd);
+}
+
+/* PMUs say EINVAL of a group that is too large, and x86 also of a generic event that it lacks. */
+static int open_member(struct rs_counter *counter, const struct rs_scope *scope)
+{
+    int leader = counter->group->members[0]->fd;
+    int fd = open_event(counter, scope, leader);
+    if (fd == -EINVAL && leader >= 0 && (fd = open_event(counter, scope, -1)) >= 0) {
+        close(fd);
+        return -ENOSPC;
     }
-    /* This is how PMUs refuse a group that is too large. */
-    return errno == EINVAL && counter != leader && source->pmu != PERF_TYPE_SOFTWARE ? -ENOSPC
-                                                                                     : -errno;
+    if (fd < 0)
+        return fd == -EINVAL && rs_is_generic(counter->source->type) ? -ENOENT : fd;
+    counter->fd = fd;
+    return 0;
 }
 
 static int read_from_kernel(struct rs_group *group)
@@ -94,6 +103,13 @@ int rs_perf_enable(const struct rs_group *group, bool enable)
     return ioctl(group->members[0]->fd, request, 0) ? -errno : 0;
 }
 
+/* Whether the group's page shows it on the hardware, which spares asking the kernel. */
+static bool seen_running(const struct rs_group *group)
+{
+    const volatile struct perf_event_mmap_page *page = group->members[0]->page;
+    return page && page->index;
+}
+
 /* Nothing is reset: eventsets subtract, which needs no call. */
 static int start_group(struct rs_group *group)
 {
@@ -103,14 +119,15 @@ static int start_group(struct rs_group *group)
         if (counter->period && ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &counter->period))
             return -errno;
     }
-    return rs_perf_enable(group, true);
+    int error = rs_perf_enable(group, true);
+    /* Enabling succeeds even if others hold the counters. Only a read tells. */
+    return error || !group->pinned || seen_running(group) ? error : read_from_kernel(group);
 }
 
 static int stop_group(struct rs_group *group)
 {
     /* Disabling would hide from the read that a pinned group has lost the hardware. */
-    bool on_core = group->members[0]->source->on_core;
-    int error = on_core ? read_group(group) : 0;
+    int error = group->pinned && !seen_running(group) ? read_from_kernel(group) : 0;
     int refusal = rs_perf_enable(group, false);
     return refusal ? refusal : error ? error : read_from_kernel(group);
 }
@@ -129,6 +146,7 @@ static void map_pages(struct rs_group *group, pid_t tid)
 
 static int open_group(struct rs_group *group, const struct rs_scope *scope)
 {
+    group->pinned = scope->pinned && group->members[0]->source->on_core;
     for (int i = 0; i < group->count; i++) {
         int error = open_member(group->members[i], scope);
         if (error)

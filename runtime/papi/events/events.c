@@ -30,6 +30,19 @@ const char *rs_event_name(int code)
     return own ? own->name : native ? native->name : NULL;
 }
 
+/* The event itself, or the first that the user made it of. NULL for one of our presets. */
+static const struct rs_native *first_native(int code)
+{
+    const struct rs_user_event *own = rs_user_event_at(code);
+    return own ? own->recipe.terms[0] : rs_native_at(code);
+}
+
+int rs_event_component(int code)
+{
+    const struct rs_native *native = first_native(code);
+    return native ? native->component : RS_CPU;
+}
+
 static int find_recipe(int code, struct rs_recipe *recipe)
 {
     const struct rs_native *native = rs_native_at(code);
@@ -82,8 +95,6 @@ int rs_event_try_exact(int code)
 
 void rs_event_explain(int code, int error, char *text, size_t size)
 {
-    const struct rs_user_event *own = rs_user_event_at(code);
-    const struct rs_native *native = own ? own->recipe.terms[0] : rs_native_at(code);
     if (error == -ESHUTDOWN)
         snprintf(text, size, "the program has disabled its component");
     else if (error == -EDOM)
@@ -91,5 +102,5 @@ void rs_event_explain(int code, int error, char *text, size_t size)
             text, size,
             "a unit mask or modifier is wrong or missing; `rankscope events --native` lists them");
     else
-        rs_components[native ? native->component : RS_CPU]->explain(error, native, text, size);
+        rs_components[rs_event_component(code)]->explain(error, first_native(code), text, size);
 }

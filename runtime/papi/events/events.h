@@ -16,6 +16,9 @@ int rs_event_find(const char *typed, int *code);
 /* The canonical name, or NULL if the code is no event's. */
 const char *rs_event_name(int code);
 
+/* The index of its component, which is RS_CPU if the code is no event's. */
+int rs_event_component(int code);
+
 /* How to count the event. Fails for a preset that does not count here. */
 int rs_event_recipe(int code, struct rs_recipe *recipe);
 
@@ -79,7 +82,8 @@ void rs_user_events_parse(const char *text, size_t size,
                           void (*complain)(void *context, int line, const char *why),
                           void *context);
 
-/* The same for a file, with complaints on stderr. Fails only if the file cannot be read. */
+/* The same for a file, with rank 0's complaints on stderr. Fails only if the file cannot be read.
+ */
 int rs_user_events_load(const char *path);
 
 void rs_user_events_forget(void);

@@ -120,7 +120,7 @@ static int choose_mapping(int code, struct rs_recipe *recipe)
         /* The next mapping may count less, and is not to be had by a passing shortage. */
         if (!lasts(error))
             return error;
-        /* x86 kernels say EINVAL of a generic event that the CPU lacks. */
+        /* These only say that the CPU lacks this mapping's events. */
         if (error != -ENOENT && error != -EINVAL && error != -EDOM && error != -EOPNOTSUPP)
             failure = error;
     }

@@ -68,24 +68,17 @@ int PAPI_query_named_event(const char *name)
     return answer(rs_papi_code(error ? error : rs_event_try_exact(code)));
 }
 
-static int component_of(int code)
-{
-    const struct rs_user_event *own = rs_user_event_at(code);
-    const struct rs_native *native = own ? own->recipe.terms[0] : rs_native_at(code);
-    return native ? native->component : RS_CPU;
-}
-
 int PAPI_get_event_component(int code)
 {
     int result = enter(true);
-    return result ? result : leave(rs_event_name(code) ? component_of(code) : PAPI_ENOCMP);
+    return result ? result : leave(rs_event_name(code) ? rs_event_component(code) : PAPI_ENOCMP);
 }
 
 static void describe(int code, PAPI_event_info_t *info)
 {
     memset(info, 0, sizeof *info);
     info->event_code = code;
-    info->component_index = component_of(code);
+    info->component_index = rs_event_component(code);
     if (rs_components[info->component_index]->per_package)
         info->location = PAPI_LOCATION_PACKAGE;
     RS_SET_TEXT(info->symbol, rs_event_name(code));
@@ -201,6 +194,7 @@ int PAPI_enum_event(int *code, int modifier)
     if (result)
         return result;
     /* The bare mask that asks for the first event is also the code of one, of any component. */
-    int component = IS_NATIVE(*code) && modifier != PAPI_ENUM_FIRST ? component_of(*code) : RS_CPU;
+    int component =
+        IS_NATIVE(*code) && modifier != PAPI_ENUM_FIRST ? rs_event_component(*code) : RS_CPU;
     return answer(enumerate(code, rs_compat_modifier(modifier), component));
 }

@@ -4,11 +4,13 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "runtime/base/launch.h"
+#include "runtime/base/say.h"
 #include "runtime/papi/components/libpfm.h"
 #include "runtime/papi/components/sysfs.h"
 #include "runtime/papi/info/machine.h"
 
-enum { MOST_FIELDS = RS_MAX_TERMS + 10, LARGEST_FILE = 1 << 20 };
+enum { MOST_FIELDS = RS_MAX_TERMS + 10, LARGEST_FILE = 1 << 20, MOST_COMPLAINTS = 20 };
 
 static struct rs_user_event *defined[PAPI_MAX_USER_EVENTS];
 static struct rs_user_event *redefined[RS_PRESET_COUNT];
@@ -18,7 +20,7 @@ struct parser {
     int count;
     bool applies;   /* the latest CPU lines, if any, name this machine */
     bool after_cpu; /* the line before was a CPU line */
-    char why[256];
+    char why[384];
 };
 
 #define REFUSE(parser, ...) (snprintf((parser)->why, sizeof(parser)->why, __VA_ARGS__), false)
@@ -127,6 +129,21 @@ static bool write_formula(const char *type, int bases, char *formula, size_t siz
     return per_second || alias || sign == '-' || rs_same_name(type, "DERIVED_ADD");
 }
 
+static bool find_base(struct parser *parser, const char *name, int *code)
+{
+    struct rs_recipe recipe;
+    *code = 0;
+    int error = rs_event_find(name, code);
+    if (error == -ENOENT)
+        return REFUSE(parser, "this machine has no event \"%.128s\"", name);
+    error = error ? error : rs_event_recipe(*code, &recipe);
+    if (error) {
+        int used = snprintf(parser->why, sizeof parser->why, "%.128s is not counted: ", name);
+        rs_event_explain(*code, error, parser->why + used, sizeof parser->why - used);
+    }
+    return !error;
+}
+
 static bool compile(struct parser *parser, struct rs_recipe *recipe)
 {
     const char *type = parser->fields[2];
@@ -144,8 +161,8 @@ static bool compile(struct parser *parser, struct rs_recipe *recipe)
 
     int bases[RS_MAX_TERMS];
     for (int i = 0; i < count; i++) {
-        if (rs_event_find(names[i], &bases[i]) || rs_event_recipe(bases[i], recipe))
-            return REFUSE(parser, "this machine has no event \"%.128s\"", names[i]);
+        if (!find_base(parser, names[i], &bases[i]))
+            return false;
     }
     switch (
         -rs_recipe_compile(recipe, given ? parser->fields[3] : formula, postfix, bases, count)) {
@@ -256,9 +273,17 @@ void rs_user_events_parse(const char *text, size_t size,
     free(copy);
 }
 
-static void print_complaint(void *path, int line, const char *why)
+struct complaints {
+    const char *path;
+    int count;
+    bool silent; /* every rank of a job reads the same file */
+};
+
+static void say_complaint(void *context, int line, const char *why)
 {
-    fprintf(stderr, "PAPI: %s:%d: %s\n", (const char *)path, line, why);
+    struct complaints *complaints = context;
+    if (++complaints->count <= MOST_COMPLAINTS && !complaints->silent)
+        rs_say("%s:%d: %s", complaints->path, line, why);
 }
 
 int rs_user_events_load(const char *path)
@@ -271,11 +296,14 @@ int rs_user_events_load(const char *path)
         error = !text ? -ENOMEM : ferror(file) ? -errno : size > LARGEST_FILE ? -EFBIG : 0;
         fclose(file);
     }
-    if (error)
-        fprintf(stderr, "PAPI: cannot read the events in %s: %s\n", path,
-                error == -EFBIG ? "it is larger than 1 MiB" : strerror(-error));
-    else
-        rs_user_events_parse(text, size, print_complaint, (void *)path);
+    struct complaints complaints = {.path = path, .silent = rs_launch_read().rank > 0};
+    if (!error)
+        rs_user_events_parse(text, size, say_complaint, &complaints);
+    else if (!complaints.silent)
+        rs_say("cannot read the events in %s: %s", path,
+               error == -EFBIG ? "it is larger than 1 MiB" : strerror(-error));
+    if (complaints.count > MOST_COMPLAINTS && !complaints.silent)
+        rs_say("%s: %d more lines cannot be used", path, complaints.count - MOST_COMPLAINTS);
     free(text);
     return error;
 }

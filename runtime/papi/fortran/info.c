@@ -42,7 +42,7 @@ RS_FORTRAN(get_event_info, GET_EVENT_INFO, const int *code, char *symbol, char *
 {
     (void)flags; /* PAPI_event_info_t has none */
     PAPI_event_info_t info;
-    *check = rs_papi_result(rs_papi_event_info(*code, &info));
+    *check = rs_papi_event_info(*code, &info);
     if (*check != PAPI_OK)
         return;
     rs_to_fortran(symbol, symbol_length, info.symbol);

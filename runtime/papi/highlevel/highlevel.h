@@ -13,8 +13,8 @@
 #include "runtime/papi/monitor.h"
 
 struct rs_hl_event {
-    char name[PAPI_MAX_STR_LEN];
-    char component[PAPI_MIN_STR_LEN];
+    char name[PAPI_2MAX_STR_LEN];
+    const char *component;
     bool instant;        /* reported as read at the end of a region, not as a difference */
     bool requested;      /* by the user, so that its absence is worth a message */
     atomic_bool counted; /* on some thread */

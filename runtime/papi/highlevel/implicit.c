@@ -1,17 +1,20 @@
-/* A thread's eventsets for regions and rates: one list of events spread over the components. */
+/*
+ * A thread's eventsets for regions and rates: one list of events spread over the components. An
+ * event that does not count is no error of the program, so the debug handler must not see it.
+ */
 #include "runtime/papi/highlevel/implicit.h"
 
 #include <pthread.h>
 
-#include "runtime/papi/library.h"
-#include "runtime/papi/monitor.h"
+#include "runtime/papi/events/events.h"
+#include "runtime/papi/eventset.h"
 
-enum { MAX_COMPONENTS = 8, NO_COMPONENT = MAX_COMPONENTS };
+enum { NO_COMPONENT = RS_COMPONENT_COUNT };
 
 static _Thread_local struct counters {
     enum rs_implicit_user user;
     unsigned generation;
-    int eventsets[MAX_COMPONENTS];
+    struct rs_eventset *sets[RS_COMPONENT_COUNT];
     int count;
     unsigned char components[RS_MAX_EVENTS]; /* per event; NO_COMPONENT if it is not counted */
 } counters;
@@ -23,28 +26,23 @@ enum rs_implicit_user rs_implicit_user(void)
     return counters.generation == rs_papi_generation() ? counters.user : RS_FOR_NOBODY;
 }
 
-static void discard(int *eventset)
+static void discard(int component)
 {
-    PAPI_cleanup_eventset(*eventset);
-    PAPI_destroy_eventset(eventset);
-    *eventset = PAPI_NULL;
+    if (counters.sets[component])
+        rs_eventset_destroy(counters.sets[component]);
+    counters.sets[component] = NULL;
 }
 
-static void close_eventsets(void *unused)
+static void close_eventsets(void *unused __attribute__((unused)))
 {
-    (void)unused;
     if (rs_implicit_user() == RS_FOR_NOBODY)
         return;
-    for (int component = 0; component < MAX_COMPONENTS; component++) {
-        if (counters.eventsets[component] != PAPI_NULL) {
-            PAPI_stop(counters.eventsets[component], NULL);
-            discard(&counters.eventsets[component]);
-        }
-    }
+    for (int component = 0; component < RS_COMPONENT_COUNT; component++)
+        discard(component);
     counters.user = RS_FOR_NOBODY;
 }
 
-/* Stopping them in the child would stop the parent's, whose descriptors these are. */
+/* The counters are the parent's. */
 static void forget_eventsets(void)
 {
     counters.user = RS_FOR_NOBODY;
@@ -56,44 +54,31 @@ static void watch_threads(void)
     pthread_atfork(NULL, NULL, forget_eventsets);
 }
 
-static int create(int *eventset, int component, bool multiplex)
-{
-    int result = PAPI_create_eventset(eventset);
-    if (result != PAPI_OK)
-        return result;
-    result = PAPI_assign_eventset_component(*eventset, component);
-    /* The other components have a counter for every event, or refuse to multiplex. */
-    if (result == PAPI_OK && multiplex && component == 0 && PAPI_multiplex_init() == PAPI_OK)
-        result = PAPI_set_multiplex(*eventset);
-    if (result != PAPI_OK)
-        discard(eventset);
-    return result;
-}
-
 static int add(int position, int code, bool multiplex)
 {
-    counters.components[position] = NO_COMPONENT;
-    int component = PAPI_get_event_component(code);
-    if (component < 0 || component >= MAX_COMPONENTS)
-        return PAPI_ENOEVNT;
+    rs_papi_lock();
+    int component = rs_event_component(code);
+    rs_papi_unlock();
 
-    int *eventset = &counters.eventsets[component];
-    int result = *eventset == PAPI_NULL ? create(eventset, component, multiplex) : PAPI_OK;
-    if (result == PAPI_OK)
-        result = PAPI_add_event(*eventset, code);
-    if (result == PAPI_OK)
-        counters.components[position] = component;
+    struct rs_eventset **set = &counters.sets[component];
+    *set = *set ? *set : rs_eventset_create();
+    int result = *set ? rs_eventset_bind(*set, component) : PAPI_ENOMEM;
+    if (result == PAPI_OK) {
+        (*set)->options.multiplexed = multiplex && component == RS_CPU;
+        result = rs_eventset_add(*set, code);
+    }
+    counters.components[position] = result == PAPI_OK ? component : NO_COMPONENT;
     return result;
 }
 
 static void start(int component, int *results)
 {
-    int *eventset = &counters.eventsets[component];
-    int result = PAPI_num_events(*eventset) > 0 ? PAPI_start(*eventset) : PAPI_ENOEVNT;
+    const struct rs_eventset *set = counters.sets[component];
+    int result = set && set->count ? PAPI_start(set->handle) : PAPI_ENOEVNT;
     if (result == PAPI_OK)
         return;
 
-    discard(eventset);
+    discard(component);
     for (int i = 0; i < counters.count; i++) {
         if (counters.components[i] == component) {
             counters.components[i] = NO_COMPONENT;
@@ -111,13 +96,10 @@ void rs_implicit_start(enum rs_implicit_user user, const int *codes, int count, 
     close_eventsets(NULL);
 
     counters = (struct counters){.user = user, .generation = rs_papi_generation(), .count = count};
-    for (int component = 0; component < MAX_COMPONENTS; component++)
-        counters.eventsets[component] = PAPI_NULL;
     for (int i = 0; i < count; i++)
         results[i] = add(i, codes[i], multiplex);
-    for (int component = 0; component < MAX_COMPONENTS; component++)
-        if (counters.eventsets[component] != PAPI_NULL)
-            start(component, results);
+    for (int component = 0; component < RS_COMPONENT_COUNT; component++)
+        start(component, results);
 }
 
 int rs_implicit_read(long long *values)
@@ -127,11 +109,11 @@ int rs_implicit_read(long long *values)
     for (int i = 0; i < mine->count; i++)
         values[i] = RS_NOT_COUNTED;
 
-    for (int component = 0; component < MAX_COMPONENTS; component++) {
-        if (mine->eventsets[component] == PAPI_NULL)
+    for (int component = 0; component < RS_COMPONENT_COUNT; component++) {
+        if (!mine->sets[component])
             continue;
         long long counts[RS_MAX_EVENTS];
-        int read = PAPI_read(mine->eventsets[component], counts);
+        int read = PAPI_read(mine->sets[component]->handle, counts);
         if (read != PAPI_OK) {
             result = read;
             continue;

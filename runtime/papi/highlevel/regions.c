@@ -1,6 +1,8 @@
 /* PAPI_hl_*: each thread notes every pass through a named region, for the report at exit. */
 #include "runtime/papi/highlevel/highlevel.h"
 
+#include "runtime/papi/events/events.h"
+
 /* Defined when librankscope.so is preloaded, which then records the regions as well. */
 RS_EXPORT __attribute__((weak)) void rankscope_region_begin(const char *name);
 RS_EXPORT __attribute__((weak)) void rankscope_region_end(const char *name);
@@ -83,10 +85,12 @@ static int start_counters(struct rs_hl_thread *thread)
         return result;
     rs_papi_set_level(PAPI_HIGH_LEVEL_INITED);
 
-    /* By name, because the codes of native events do not survive a shutdown. */
+    /* By name, because the codes of user-defined events do not survive a shutdown. */
+    rs_papi_lock();
     for (int i = 0; i < rs_hl.event_count; i++)
-        if (PAPI_event_name_to_code(rs_hl.events[i].name, &codes[i]) != PAPI_OK)
+        if (rs_event_find(rs_hl.events[i].name, &codes[i]))
             codes[i] = PAPI_NULL;
+    rs_papi_unlock();
     rs_implicit_start(RS_FOR_REGIONS, codes, rs_hl.event_count, rs_hl.multiplex, results);
     for (int i = 0; i < rs_hl.event_count; i++)
         note_start(&rs_hl.events[i], results[i]);
@@ -142,10 +146,15 @@ static void subtract(const long long *now, const long long *start, long long *re
     }
 }
 
+static int get_ready(struct rs_hl_thread *thread, const char *name __attribute__((unused)))
+{
+    return rs_implicit_user() == RS_FOR_REGIONS ? PAPI_OK : start_counters(thread);
+}
+
 /* Everything that allocates comes before the sample, so that the region does not count it. */
 static int begin(struct rs_hl_thread *thread, const char *name)
 {
-    int result = rs_implicit_user() == RS_FOR_REGIONS ? PAPI_OK : start_counters(thread);
+    int result = get_ready(thread, name);
     if (result != PAPI_OK)
         return result;
     name = intern(thread, name);
@@ -225,8 +234,12 @@ static int on_this_thread(int (*action)(struct rs_hl_thread *, const char *), co
 
 int PAPI_hl_region_begin(const char *region)
 {
-    if (region && rankscope_region_begin)
+    if (region && rankscope_region_begin) {
+        /* Starting the counters takes milliseconds, which are no part of the profile's region. */
+        if (rs_implicit_user() != RS_FOR_REGIONS)
+            on_this_thread(get_ready, region);
         rankscope_region_begin(region);
+    }
     return on_this_thread(begin, region);
 }
 

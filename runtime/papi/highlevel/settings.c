@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
+#include "runtime/papi/events/events.h"
 #include "runtime/papi/highlevel/highlevel.h"
 
 #define DEFAULT_EVENTS "perf::TASK-CLOCK,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_INS,PAPI_FP_OPS"
@@ -56,71 +57,74 @@ static char *output_directory(void)
     return length < 0 ? NULL : path;
 }
 
-/* The code of the event whose name ends at `end`, blanks aside, or PAPI_NULL. */
-static int code_before(const char *list, const char *end)
+static bool is_type(const char *word, const char *type)
 {
-    while (end > list && strchr(BLANKS, end[-1]))
-        end--;
-    const char *start = end;
-    while (start > list && !strchr(",;" BLANKS, start[-1]))
-        start--;
-
-    char name[PAPI_MAX_STR_LEN];
-    int code;
-    snprintf(name, sizeof name, "%.*s", (int)(end - start), start);
-    return PAPI_event_name_to_code(name, &code) == PAPI_OK ? code : PAPI_NULL;
+    return strcspn(word, RS_LIST_SEPARATORS) == strlen(type) &&
+           strncasecmp(word, type, strlen(type)) == 0;
 }
 
-/* Blanks out each "=instant" and "=delta", and returns how many codes had the first. */
-static int take_types(char *list, int instants[RS_MAX_EVENTS])
+/* Appends the last word of `list` to `words`, and a blank. */
+static void append_last_word(char *words, const char *list)
 {
-    int count = 0;
-    for (char *sign = list; (sign = strchr(sign, '=')); sign++) {
-        char *word = sign + 1 + strspn(sign + 1, BLANKS);
-        size_t length = strcspn(word, ",;" BLANKS);
-        bool instant = length == strlen("instant") && strncasecmp(word, "instant", length) == 0;
-        bool delta = length == strlen("delta") && strncasecmp(word, "delta", length) == 0;
-        if (instant && count < RS_MAX_EVENTS)
-            instants[count++] = code_before(list, sign);
-        if (instant || delta)
-            memset(sign, ' ', word + length - sign);
+    const char *last = list;
+    for (; *(list += strspn(list, RS_LIST_SEPARATORS)); list += rs_list_word_length(list))
+        last = list;
+    memcpy(mempcpy(strchr(words, '\0'), last, rs_list_word_length(last)), " ", sizeof " ");
+}
+
+/* Blanks out each "=instant" and "=delta", and makes a list of the words that had the first. */
+static void take_types(char *list, char *instants)
+{
+    for (char *sign = list; (sign = strchr(sign, '='));) {
+        char *type = sign + 1 + strspn(sign + 1, BLANKS);
+        if (!is_type(type, "instant") && !is_type(type, "delta")) {
+            sign++;
+            continue;
+        }
+        *sign = '\0';
+        if (is_type(type, "instant"))
+            append_last_word(instants, list);
+        list = type + strcspn(type, RS_LIST_SEPARATORS);
+        memset(sign, ' ', list - sign);
     }
-    return count;
 }
 
-static void add_event(const struct rs_event_choice *choice, bool instant, bool requested)
+static void add_events(const struct rs_event_choice *choices, int count, bool requested)
 {
-    struct rs_hl_event *event = &rs_hl.events[rs_hl.event_count++];
-    /* The name comes first in every version's layout of this structure. */
-    const char *component = PAPI_get_component_info(PAPI_get_event_component(choice->code))->name;
-    snprintf(event->name, sizeof event->name, "%s", choice->name);
-    snprintf(event->component, sizeof event->component, "%.*s", PAPI_MIN_STR_LEN - 1, component);
-    event->instant = instant;
-    event->requested = requested;
-    if (rs_hl.verbose)
-        rs_say("counting %s", event->name);
+    for (const struct rs_event_choice *choice = choices; choice < choices + count; choice++) {
+        if (!choice->counted) {
+            if (rs_hl.verbose || (requested && rs_hl.rank <= 0))
+                rs_say("%s is not counted: %s", choice->name, choice->reason);
+            continue;
+        }
+        struct rs_hl_event *event = &rs_hl.events[rs_hl.event_count++];
+        RS_SET_TEXT(event->name, choice->name);
+        rs_papi_lock();
+        event->component = rs_components[rs_event_component(choice->code)]->name;
+        rs_papi_unlock();
+        event->requested = requested;
+        if (rs_hl.verbose)
+            rs_say("counting %s", event->name);
+    }
 }
 
 static int choose_events(const char *typed, bool requested)
 {
     char *list = strdup(typed);
+    char *instants = calloc(strlen(typed) + 1, 1);
     struct rs_event_choice *choices = calloc(RS_MAX_EVENTS, sizeof *choices);
-    int instants[RS_MAX_EVENTS];
-    int instant_count = list ? take_types(list, instants) : 0;
-    int count = list && choices ? rs_monitor_choose(list, choices) : PAPI_ENOMEM;
-
-    for (int i = 0; i < count; i++) {
-        bool instant = false;
-        for (int j = 0; j < instant_count; j++)
-            instant |= instants[j] == choices[i].code;
-        if (choices[i].counted)
-            add_event(&choices[i], instant, requested);
-        else if (rs_hl.verbose || (requested && rs_hl.rank <= 0))
-            rs_say("%s is not counted: %s", choices[i].name, choices[i].reason);
+    int result = list && instants && choices ? PAPI_OK : PAPI_ENOMEM;
+    if (result == PAPI_OK) {
+        take_types(list, instants);
+        add_events(choices, rs_monitor_choose(list, choices), requested);
+        for (int i = rs_monitor_choose(instants, choices); i-- > 0;)
+            for (int e = 0; e < rs_hl.event_count; e++)
+                rs_hl.events[e].instant |= strcmp(rs_hl.events[e].name, choices[i].name) == 0;
     }
     free(choices);
+    free(instants);
     free(list);
-    return RS_MIN(count, PAPI_OK);
+    return result;
 }
 
 int rs_hl_configure(void)

@@ -264,8 +264,7 @@ typedef int (*PAPI_debug_handler_t)(int code);
 typedef void (*PAPI_overflow_handler_t)(int eventset, void *address, long long overflow_vector,
                                         void *context);
 
-/* For PAPI_TLS_ALL_THREADS: `num` is the room in the arrays going in, and the threads coming out.
- */
+/* For PAPI_TLS_ALL_THREADS: `num` is the room in the arrays going in, the threads coming out. */
 typedef struct _papi_all_thr_spec {
     int num;
     PAPI_thread_id_t *id;
@@ -721,7 +720,7 @@ int PAPI_get_component_index(const char *name);
 /* These two are for use before PAPI_library_init. */
 int PAPI_disable_component(int component);
 int PAPI_disable_component_by_name(const char *name);
-/* The number of hardware counters. */
+/* The number of hardware counters, or 0 before PAPI_library_init. */
 int PAPI_num_cmp_hwctrs(int component);
 int PAPI_num_hwctrs(void);
 
@@ -762,7 +761,8 @@ int PAPI_num_events(int eventset);
 /* `*count` is the room in `codes` going in, and the size of the eventset coming out. */
 int PAPI_list_events(int eventset, int *codes, int *count);
 int PAPI_state(int eventset, int *state);
-/* Counts another thread or process in place of the caller. */
+/* Counts another thread or process in place of the caller. `tid` is the kernel's id for it, or
+   the PAPI_thread_id of a registered thread where that is pthread_self. */
 int PAPI_attach(int eventset, unsigned long tid);
 int PAPI_detach(int eventset);
 /* A multiplexed eventset takes more events than there are counters, and reads as estimates. */
@@ -790,8 +790,7 @@ int PAPI_write(int eventset, long long *values);
 
 int PAPI_overflow(int eventset, int code, int threshold, int flags,
                   PAPI_overflow_handler_t handler);
-/* The positions in the eventset that a handler's vector stands for. `*count` is room, then result.
- */
+/* Where in the eventset the events of a handler's vector are. `*count` is room, then result. */
 int PAPI_get_overflow_event_index(int eventset, long long overflow_vector, int *positions,
                                   int *count);
 /* Builds a histogram of the interrupted addresses; see PAPI_sprofil_t. */

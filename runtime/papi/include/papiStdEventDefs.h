@@ -1,5 +1,4 @@
-/* The codes of PAPI's preset events. `rankscope events` describes them and says which count here.
- */
+/* The codes of PAPI's preset events. `rankscope events` says which of them count here. */
 #ifndef RS_PAPI_STD_EVENT_DEFS_H
 #define RS_PAPI_STD_EVENT_DEFS_H
 

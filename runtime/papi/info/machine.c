@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "runtime/base/base.h"
+#include "runtime/papi/components/sysfs.h"
 
 static hwloc_topology_t topology;
 static struct rs_frequency frequency;
@@ -57,16 +57,11 @@ int rs_machine_scan(const char *path, void (*take)(void *context, const char *ke
 }
 
 /* 0 without a cpufreq driver, as in most virtual machines. */
-static int cpufreq_mhz(const char *path)
+static int cpufreq_mhz(const char *limit)
 {
-    int khz = 0;
-    FILE *file = fopen(path, "re");
-    if (file) {
-        if (fscanf(file, "%d", &khz) != 1)
-            khz = 0;
-        fclose(file);
-    }
-    return khz / 1000;
+    long long khz = 0;
+    rs_read_number(&khz, "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_%s_freq", limit);
+    return (int)(khz / 1000);
 }
 
 static void take_current_mhz(void *context, const char *key, long long value)
@@ -79,8 +74,8 @@ static void take_current_mhz(void *context, const char *key, long long value)
 static void load_frequency(void)
 {
     int saved_errno = errno;
-    int max = cpufreq_mhz("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
-    int min = cpufreq_mhz("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_min_freq");
+    int max = cpufreq_mhz("max");
+    int min = cpufreq_mhz("min");
     if (!max)
         rs_machine_scan("/proc/cpuinfo", take_current_mhz, &max);
     frequency.max_mhz = max ? max : 1000;

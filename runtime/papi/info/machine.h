@@ -1,5 +1,4 @@
-/* What the files of info/ know about this machine. All of it is thread-safe and found on first use.
- */
+/* What is known about this machine. All of it is thread-safe and found on first use. */
 #ifndef RS_PAPI_MACHINE_H
 #define RS_PAPI_MACHINE_H
 

@@ -1,5 +1,4 @@
-/* PAPI's timers: real time, and the CPU time of the calling thread. None needs PAPI_library_init.
- */
+/* PAPI's timers: real time, and the calling thread's CPU time. None needs PAPI_library_init. */
 #include <time.h>
 
 #include "runtime/papi/include/papi.h"

@@ -2,34 +2,22 @@
  * The rate calls. So that they run without a PMU, the task clock stands in for cycles and page
  * faults for the other presets; tests/guest has the real ones.
  */
-#include "tests/unit.h"
+#include "tests/papi/fixture.h"
 
-#include <dirent.h>
-#include <papi.h>
 #include <pthread.h>
-
-#include "tests/papi/outer/faults.h"
 
 /* What the test's own code and a sanitizer may fault in between two calls. */
 enum { SLACK = 40 };
 
-int __real_PAPI_add_event(int eventset, int code);
-int __real_PAPI_get_event_component(int code);
-
-int __wrap_PAPI_get_event_component(int code)
-{
-    return IS_PRESET(code) ? 0 : __real_PAPI_get_event_component(code);
-}
-
-int __wrap_PAPI_add_event(int eventset, int code)
-{
-    if (code == PAPI_REF_CYC || code == PAPI_DP_OPS)
-        return PAPI_ENOEVNT;
-    if (IS_PRESET(code))
-        PAPI_event_name_to_code(code == PAPI_TOT_CYC ? "perf::TASK-CLOCK" : "perf::PAGE-FAULTS",
-                                &code);
-    return __real_PAPI_add_event(eventset, code);
-}
+/* The kernel has no software event 999. */
+static const char stand_ins[] = "PRESET,PAPI_TOT_CYC,NOT_DERIVED,task-clock\n"
+                                "PRESET,PAPI_TOT_INS,NOT_DERIVED,faults\n"
+                                "PRESET,PAPI_FP_INS,NOT_DERIVED,faults\n"
+                                "PRESET,PAPI_FP_OPS,NOT_DERIVED,faults\n"
+                                "PRESET,PAPI_SP_OPS,NOT_DERIVED,faults\n"
+                                "PRESET,PAPI_VEC_DP,NOT_DERIVED,faults\n"
+                                "PRESET,PAPI_DP_OPS,NOT_DERIVED,software/config=999/\n"
+                                "PRESET,PAPI_REF_CYC,NOT_DERIVED,software/config=999/\n";
 
 static _Thread_local float rtime, ptime, ratio;
 static _Thread_local long long count, reference, core;
@@ -80,9 +68,8 @@ static void expect_count(int (*call)(void), int faults, int expected)
     assert_true(rtime > 0 && ptime > 0 && ratio > 0);
 }
 
-static void each_call_gives_what_passed_since_the_last(void **state)
+TEST(each_call_gives_what_passed_since_the_last)
 {
-    (void)state;
     int (*calls[])(void) = {ipc, flops_rate, flips_rate};
     for (size_t i = 0; i < RS_COUNT(calls); i++) {
         expect_start(calls[i]);
@@ -92,9 +79,8 @@ static void each_call_gives_what_passed_since_the_last(void **state)
     assert_float_equal(ratio * ptime * 1e6, count, 0.1);
 }
 
-static void the_older_calls_give_totals(void **state)
+TEST(the_older_calls_give_totals)
 {
-    (void)state;
     int (*calls[])(void) = {flops, flips};
     for (size_t i = 0; i < RS_COUNT(calls); i++) {
         expect_start(calls[i]);
@@ -105,9 +91,9 @@ static void the_older_calls_give_totals(void **state)
     }
 }
 
-static void epc_divides_by_cycles_and_needs_no_reference_cycles(void **state)
+TEST(epc_divides_by_cycles_and_needs_no_reference_cycles)
 {
-    (void)state;
+    OK(PAPI_set_debug(PAPI_VERB_ESTOP)); /* so their absence must not be taken for an error */
     assert_int_equal(epc(0), PAPI_OK);
     cause_faults(300);
     assert_int_equal(epc(PAPI_TOT_INS), PAPI_OK);
@@ -118,11 +104,11 @@ static void epc_divides_by_cycles_and_needs_no_reference_cycles(void **state)
     assert_int_equal(epc(PAPI_TOT_CYC), PAPI_OK);
     assert_int_equal(epc(PAPI_TOT_CYC), PAPI_OK);
     assert_true(count > 0 && count == core && ratio == 1);
+    OK(PAPI_set_debug(PAPI_QUIET));
 }
 
-static void stop_and_shutdown_make_the_next_call_a_first_one(void **state)
+TEST(stop_and_shutdown_make_the_next_call_a_first_one)
 {
-    (void)state;
     assert_int_equal(PAPI_rate_stop(), PAPI_ENOEVNT);
     expect_start(ipc);
     assert_int_equal(PAPI_rate_stop(), PAPI_OK);
@@ -134,9 +120,8 @@ static void stop_and_shutdown_make_the_next_call_a_first_one(void **state)
     expect_count(ipc, 100, 100);
 }
 
-static void refuses_bad_events_and_arguments(void **state)
+TEST(refuses_bad_events_and_arguments)
 {
-    (void)state;
     assert_int_equal(PAPI_flops_rate(PAPI_FP_INS, &rtime, &ptime, &count, &ratio), PAPI_ENOEVNT);
     assert_int_equal(PAPI_flips_rate(PAPI_FP_OPS, &rtime, &ptime, &count, &ratio), PAPI_ENOEVNT);
     assert_int_equal(PAPI_flops_rate(PAPI_DP_OPS, &rtime, &ptime, &count, &ratio), PAPI_ENOEVNT);
@@ -148,17 +133,6 @@ static void refuses_bad_events_and_arguments(void **state)
     assert_int_equal(PAPI_rate_stop(), PAPI_ENOEVNT);
 }
 
-static int open_descriptors(void)
-{
-    int found = 0;
-    DIR *directory = opendir("/proc/self/fd");
-    while (directory && readdir(directory))
-        found++;
-    if (directory)
-        closedir(directory);
-    return found;
-}
-
 static void *fault_and_count(void *faults)
 {
     ipc();
@@ -167,9 +141,8 @@ static void *fault_and_count(void *faults)
     return NULL;
 }
 
-static void threads_count_their_own_and_leave_nothing_open(void **state)
+TEST(threads_count_their_own_and_leave_nothing_open)
 {
-    (void)state;
     enum { THREADS = 16 };
     pthread_t threads[THREADS];
     long long faults[THREADS];
@@ -186,22 +159,16 @@ static void threads_count_their_own_and_leave_nothing_open(void **state)
     assert_int_equal(open_descriptors(), before);
 }
 
-static int shut_down(void **state)
-{
-    (void)state;
-    PAPI_shutdown();
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(each_call_gives_what_passed_since_the_last, shut_down),
-        cmocka_unit_test_teardown(the_older_calls_give_totals, shut_down),
-        cmocka_unit_test_teardown(epc_divides_by_cycles_and_needs_no_reference_cycles, shut_down),
-        cmocka_unit_test_teardown(stop_and_shutdown_make_the_next_call_a_first_one, shut_down),
-        cmocka_unit_test_teardown(refuses_bad_events_and_arguments, shut_down),
-        cmocka_unit_test_teardown(threads_count_their_own_and_leave_nothing_open, shut_down),
+        cmocka_unit_test_teardown(each_call_gives_what_passed_since_the_last, end_library),
+        cmocka_unit_test_teardown(the_older_calls_give_totals, end_library),
+        cmocka_unit_test_teardown(epc_divides_by_cycles_and_needs_no_reference_cycles, end_library),
+        cmocka_unit_test_teardown(stop_and_shutdown_make_the_next_call_a_first_one, end_library),
+        cmocka_unit_test_teardown(refuses_bad_events_and_arguments, end_library),
+        cmocka_unit_test_teardown(threads_count_their_own_and_leave_nothing_open, end_library),
     };
+    setenv("PAPI_USER_EVENTS_FILE", file_holding(stand_ins), 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

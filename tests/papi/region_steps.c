@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "tests/papi/outer/faults.h"
+#include "tests/papi/faults.h"
 
 static void *play(void *steps);
 

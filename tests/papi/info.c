@@ -1,12 +1,9 @@
 /* Timers and info, on a synthetic machine whose every figure is known. */
-#include "tests/unit.h"
+#include "tests/papi/fixture.h"
 
 #include <dlfcn.h>
-#include <papi.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
 #define MACHINE                                                                          \
     "package:2 group:2 [numa(memory=1073741824)] l3:1(size=8388608) l2:3(size=1048576) " \
@@ -17,9 +14,8 @@ enum { MS = 1000000 };
 static int in_data = 1;
 static int in_bss;
 
-static void counts_cpus(void **state)
+TEST(counts_cpus)
 {
-    (void)state;
     cpu_set_t before, after;
     sched_getaffinity(0, sizeof before, &before);
     errno = EDOM;
@@ -38,9 +34,8 @@ static void counts_cpus(void **state)
     assert_in_range(hardware->cpu_min_mhz, 1, hardware->cpu_max_mhz);
 }
 
-static void lists_caches_by_level(void **state)
+TEST(lists_caches_by_level)
 {
-    (void)state;
     const PAPI_mh_info_t *caches = &PAPI_get_hardware_info()->mem_hierarchy;
     const PAPI_mh_cache_info_t first[] = {
         {PAPI_MH_TYPE_INST, 32768, 64, 512, 0}, {PAPI_MH_TYPE_DATA, 49152, 64, 768, 0}, {0}};
@@ -50,9 +45,8 @@ static void lists_caches_by_level(void **state)
     assert_memory_equal(caches->level[2].cache, third, sizeof third);
 }
 
-static void every_walk_over_device_types_finds_the_cpu_once(void **state)
+TEST(every_walk_over_device_types_finds_the_cpu_once)
 {
-    (void)state;
     void *handle;
     for (int walk = 0; walk < 2; walk++) {
         int id = -1;
@@ -65,9 +59,8 @@ static void every_walk_over_device_types_finds_the_cpu_once(void **state)
     assert_int_equal(PAPI_enum_dev_type(PAPI_DEV_TYPE_ENUM__ALL, NULL), PAPI_EINVAL);
 }
 
-static void gives_device_attributes(void **state)
+TEST(gives_device_attributes)
 {
-    (void)state;
     static const struct {
         PAPI_dev_attr_e attribute;
         int id, expected;
@@ -95,9 +88,8 @@ static void gives_device_attributes(void **state)
     }
 }
 
-static void refuses_bad_device_queries(void **state)
+TEST(refuses_bad_device_queries)
 {
-    (void)state;
     void *cpu;
     int value;
     PAPI_enum_dev_type(PAPI_DEV_TYPE_ENUM__FIRST, &cpu);
@@ -120,14 +112,13 @@ static void assert_within(uintptr_t address, const void *start, const void *end)
     assert_in_range(address, (uintptr_t)start, (uintptr_t)end - 1);
 }
 
-static void locates_the_executable(void **state)
+TEST(locates_the_executable)
 {
-    (void)state;
     const PAPI_exe_info_t *info = PAPI_get_executable_info();
     const PAPI_address_map_t *map = &info->address_info;
     char path[PATH_MAX];
     assert_string_equal(info->fullname, realpath("/proc/self/exe", path));
-    assert_string_equal(map->name, "outer-info");
+    assert_string_equal(map->name, "papi-info");
     assert_within((uintptr_t)locates_the_executable, map->text_start, map->text_end);
     assert_within((uintptr_t)&in_data, map->data_start, map->data_end);
     assert_within((uintptr_t)&in_bss, map->bss_start, map->bss_end);
@@ -141,9 +132,8 @@ static const PAPI_address_map_t *find_library(const PAPI_shlib_info_t *info, con
     return NULL;
 }
 
-static void follows_libraries_as_they_load(void **state)
+TEST(follows_libraries_as_they_load)
 {
-    (void)state;
     const PAPI_shlib_info_t *before = PAPI_get_shared_lib_info();
     assert_ptr_equal(PAPI_get_shared_lib_info(), before);
     void *library = dlopen("libBrokenLocale.so.1", RTLD_NOW);
@@ -159,9 +149,8 @@ static void follows_libraries_as_they_load(void **state)
     assert_ptr_equal(PAPI_get_shared_lib_info(), before);
 }
 
-static void memory_grows_by_what_is_mapped(void **state)
+TEST(memory_grows_by_what_is_mapped)
 {
-    (void)state;
     enum { KIB = 64 * 1024, SLACK_KIB = KIB / 4 };
     PAPI_dmem_info_t before, after;
     assert_int_equal(PAPI_get_dmem_info(&before), PAPI_OK);
@@ -188,9 +177,8 @@ static long long clock_ns(clockid_t clock)
     return now.tv_sec * 1000 * MS + now.tv_nsec;
 }
 
-static void timers_read_the_kernels_clocks(void **state)
+TEST(timers_read_the_kernels_clocks)
 {
-    (void)state;
     long long before = clock_ns(CLOCK_MONOTONIC);
     long long ns = PAPI_get_real_nsec(), us = PAPI_get_real_usec();
     long long after = clock_ns(CLOCK_MONOTONIC);
@@ -208,9 +196,8 @@ static void timers_read_the_kernels_clocks(void **state)
     assert_in_range(cycles, before * mhz / 1000, after * mhz / 1000);
 }
 
-static void real_cycles_pass_during_sleep(void **state)
+TEST(real_cycles_pass_during_sleep)
 {
-    (void)state;
     long long ns = PAPI_get_real_nsec(), cycles = PAPI_get_real_cyc();
     nanosleep(&(struct timespec){.tv_nsec = 10 * MS}, NULL);
     cycles = PAPI_get_real_cyc() - cycles;

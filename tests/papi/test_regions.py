@@ -173,6 +173,7 @@ def test_any_name_stays_text(play, tmp_path, name, expected):
         f" {CLOCK} , {FAULTS} = Instant ,\r\n",
         f"{CLOCK}=delta;{FAULTS}=instant".lower(),
         f"{CLOCK} {FAULTS}=instant {CLOCK}",
+        f'"{CLOCK}","{FAULTS}=instant"',
     ],
 )
 def test_event_list_as_people_type_it(play, tmp_path, events):
@@ -182,6 +183,19 @@ def test_event_list_as_people_type_it(play, tmp_path, events):
         (CLOCK, "delta"),
         (FAULTS, "instant"),
     ]
+
+
+@pytest.mark.parametrize("event", [f"\ufeff{FAULTS}", "software/config=2,config1=0/", "default"])
+def test_any_word_of_a_list_may_be_instant(play, tmp_path, event):
+    play("begin:a end:a", PAPI_EVENTS=f"{event}=instant,minor-faults")
+    *instants, last = reports(tmp_path)[0]["event_definitions"].values()
+    assert ({each["type"] for each in instants}, last["type"]) == ({"instant"}, "delta")
+
+
+def test_long_names_that_differ_at_the_end_stay_apart(play, tmp_path):
+    names = [FAULTS + ":u=1" * 32 + ending for ending in (":k=0", "")]
+    play("begin:a fault:100 end:a", PAPI_EVENTS=",".join(names))
+    assert all(near(regions(tmp_path)[0][name], 100) for name in names)
 
 
 def test_unknown_event_is_named_by_one_rank(play, tmp_path):
@@ -210,6 +224,13 @@ def test_profiler_sees_regions_whatever_is_counted(play, tmp_path, events):
     result = play("begin:a begin:b read:b end:b end:a", PAPI_EVENTS=events, LD_PRELOAD=hooks)
     assert result.stdout.split() == ["<a>", "<b>", "</b>", "</a>"]
     assert (tmp_path / "papi_hl_output").exists() == (events != "NONE")
+
+
+def test_profilers_first_region_begins_after_our_start(tmp_path):
+    hooks = PROGRAMS / "libregion-hooks.so"
+    command = "sh", "-c", '"$0" begin:a end:a 2>&1', PROGRAMS / "region-steps"
+    result = run(*command, cwd=tmp_path, PAPI_EVENTS=FAULTS, PAPI_HL_VERBOSE=1, LD_PRELOAD=hooks)
+    assert result.stdout.splitlines()[:2] == [f"rankscope: counting {FAULTS}", "<a>"]
 
 
 def test_report_on_stdout_equals_the_file(play, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 BUILD = Path(os.environ["RANKSCOPE_BUILD"])
 INCLUDE = BUILD / "include/rankscope"
 LIB = BUILD / "lib/rankscope"
-PROGRAMS = BUILD / "tests/papi/outer"
+PROGRAMS = BUILD / "tests/papi"
 
 
 def need(present, package):
