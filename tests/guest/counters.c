@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 
 #include "runtime/papi/include/papi.h"
 #include "tests/guest/workload.h"
@@ -164,46 +163,33 @@ static void overflow_fires_once_per_threshold(void **state)
     assert_int_equal(overflows_in_loop, overflows);
 }
 
-static void a_group_that_never_runs_gives_an_error_not_zero(void **state)
+static void tell_occupants(const int *occupants, unsigned long request)
+{
+    for (int i = 0; i < GUEST_COUNTERS; i++)
+        assert_int_equal(ioctl(occupants[i], request, 0), 0);
+}
+
+static void a_group_without_counters_gives_an_error_not_a_count(void **state)
 {
     (void)state;
     int occupants[GUEST_COUNTERS];
     long long value;
     /* Of pinned events the older ones win, so these open first and take the counters later. */
     occupy_counters(occupants);
-    prctl(PR_TASK_PERF_EVENTS_DISABLE);
-    add(PAPI_TOT_INS);
-    for (int i = 0; i < GUEST_COUNTERS; i++)
-        ioctl(occupants[i], PERF_EVENT_IOC_ENABLE, 0);
-    int started = PAPI_start(eventset);
-    execute(20 * MILLION);
-    int read_result = PAPI_read(eventset, &value);
-    for (int i = 0; i < GUEST_COUNTERS; i++)
-        close(occupants[i]);
-    assert_int_equal(started, PAPI_ECNFLCT);
-    assert_int_equal(read_result, PAPI_ECNFLCT);
-
-    count(20 * MILLION, &value);
-    expect_near("once there is room", value, 20 * MILLION, 0.01);
-}
-
-static void losing_the_counters_gives_an_error_not_a_part(void **state)
-{
-    (void)state;
-    int occupants[GUEST_COUNTERS];
-    long long value;
-    occupy_counters(occupants);
-    prctl(PR_TASK_PERF_EVENTS_DISABLE);
+    tell_occupants(occupants, PERF_EVENT_IOC_DISABLE);
     add(PAPI_TOT_INS);
     assert_int_equal(PAPI_start(eventset), PAPI_OK);
     execute(MILLION);
-    for (int i = 0; i < GUEST_COUNTERS; i++)
-        ioctl(occupants[i], PERF_EVENT_IOC_ENABLE, 0);
-    int read_result = PAPI_read(eventset, &value), stopped = PAPI_stop(eventset, &value);
-    for (int i = 0; i < GUEST_COUNTERS; i++)
-        close(occupants[i]);
-    assert_int_equal(read_result, PAPI_ECNFLCT);
-    assert_int_equal(stopped, PAPI_ECNFLCT);
+    tell_occupants(occupants, PERF_EVENT_IOC_ENABLE);
+    assert_int_equal(PAPI_read(eventset, &value), PAPI_ECNFLCT);
+    assert_int_equal(PAPI_stop(eventset, &value), PAPI_ECNFLCT);
+
+    assert_int_equal(PAPI_start(eventset), PAPI_ECNFLCT);
+    assert_int_equal(PAPI_read(eventset, &value), PAPI_ECNFLCT);
+
+    tell_occupants(occupants, PERF_EVENT_IOC_DISABLE);
+    count(20 * MILLION, &value);
+    expect_near("once there is room", value, 20 * MILLION, 0.01);
 }
 
 static void rates_are_per_cycle(void **state)
@@ -253,8 +239,7 @@ int main(void)
         TEST(twelve_events_multiplex),
         TEST(an_event_too_many_is_refused),
         TEST(overflow_fires_once_per_threshold),
-        TEST(a_group_that_never_runs_gives_an_error_not_zero),
-        TEST(losing_the_counters_gives_an_error_not_a_part),
+        TEST(a_group_without_counters_gives_an_error_not_a_count),
         TEST(rates_are_per_cycle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
