@@ -70,7 +70,8 @@ static int stream(const struct rs_parcel *parcel, const struct rs_group *group,
     error = emit(parcel->kind, group->rank == 0, mine, &emitter);
     rs_emitter_free(&emitter);
     failed = rs_funnel_close(&funnel);
-    return error ? error : failed;
+    /* A pack that lacks a rank's rows must never get its end, after which it passes for whole. */
+    return rs_agree(group->comm, error ? error : failed);
 }
 
 static int attempt(struct rs_parcel *parcel, const struct rs_group *group,
