@@ -26,7 +26,7 @@ struct conversion {
     RS_LIST(struct rs_module *) modules;         /* NULL where it could not be opened */
     struct rs_map module_numbers;                /* from 1, by the hash of path and build id */
     RS_LIST(struct rs_diagnostic_row) additions; /* these own their messages */
-    struct rs_map spoken;                        /* the hashes of the messages said so far */
+    int64_t gaps;                                /* the rows of diagnostics that are worth a line */
 };
 
 static int check(const struct conversion *conversion, int result)
@@ -132,16 +132,18 @@ static void write_sites(struct conversion *conversion)
     rs_map_clear(&conversion->module_numbers);
 }
 
+/* What the ranks noted while they ran, the job has said or chosen not to. */
+static bool is_gap(const struct rs_diagnostic_row *row)
+{
+    return row->rank < 0 || !strcmp(row->code, "spool-damaged") ||
+           !strcmp(row->code, "ranks-missing");
+}
+
 static void add_diagnostic(struct conversion *conversion, const struct rs_diagnostic_row *row)
 {
     rs_store_add(conversion->store, row, 1);
-    if (!conversion->verbose || conversion->spoken.count == SPOKEN_DIAGNOSTICS)
+    if (!conversion->verbose || !is_gap(row) || ++conversion->gaps > SPOKEN_DIAGNOSTICS)
         return;
-
-    uint64_t hash = rs_hash_text(0, row->message);
-    if (rs_map_get(&conversion->spoken, hash))
-        return;
-    rs_put(&conversion->spoken, hash, 1);
     if (row->rank < 0)
         rs_say("%s", row->message);
     else
@@ -166,9 +168,9 @@ static void write_diagnostics(struct conversion *conversion)
     }
     free(conversion->additions.items);
     rs_store_end(conversion->store);
-    if (conversion->verbose && rows > conversion->spoken.count)
-        rs_say("and %zu more in the file's table `diagnostics`", rows - conversion->spoken.count);
-    rs_map_clear(&conversion->spoken);
+    if (conversion->gaps > SPOKEN_DIAGNOSTICS)
+        rs_say("and %" PRId64 " more in the file's table `diagnostics`",
+               conversion->gaps - SPOKEN_DIAGNOSTICS);
 }
 
 static void write_profile(struct conversion *conversion)

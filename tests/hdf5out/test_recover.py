@@ -132,14 +132,15 @@ def test_an_existing_file_is_kept_and_the_new_name_is_said(root, output):
     assert result.stderr == f"rankscope: {output} exists and stays as it is\n"
 
 
-def test_what_many_ranks_noted_is_said_once_and_hides_nothing_else(tmp_path, output):
-    notes = rows("diagnostics", 21, rank=range(21), message=[b"common"] * 20 + [b"rare"])
+def test_the_first_gaps_are_said_but_not_what_the_ranks_noted(tmp_path, output):
+    codes = [b"event"] * 10 + [b"spool-damaged"] * 10
+    notes = rows("diagnostics", 20, rank=range(20), code=codes, message=codes)
     pack = write_pack(tmp_path / "job.pack", {"diagnostics": notes})
     assert rankscope("recover", "-o", output, pack).stderr.splitlines() == [
-        "rankscope: rank 0: common",
-        "rankscope: rank 20: rare",
-        "rankscope: and 19 more in the file's table `diagnostics`",
+        *(f"rankscope: rank {rank}: spool-damaged" for rank in range(10, 18)),
+        "rankscope: and 2 more in the file's table `diagnostics`",
     ]
+    assert len(read(output, "diagnostics")) == 20
 
 
 def test_a_pack_stays_unless_asked(tmp_path, output):
