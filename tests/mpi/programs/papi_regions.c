@@ -2,7 +2,7 @@
 #include <mpi.h>
 
 #include "runtime/papi/include/papi.h"
-#include "tests/papi/outer/faults.h"
+#include "tests/papi/faults.h"
 
 int main(int argc, char **argv)
 {

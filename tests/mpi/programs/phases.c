@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
-#include "../../papi/outer/faults.h"
+#include "../../papi/faults.h"
 #include "expect.h"
 
 #define WORLD MPI_COMM_WORLD
