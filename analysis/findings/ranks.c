@@ -92,8 +92,11 @@ static void describe_loss(const struct rs_analysis *analysis, struct rs_finding 
         rs_finding_append(finding, "; the others wait");
     rs_finding_append(finding, " %s of the run for it",
                       rs_percent(lost_ns / analysis->run_ns).text);
+    if (site && others_wait_in(analysis, site) < 0.9 * lost_ns)
+        rs_finding_append(finding, ", %s of that",
+                          rs_percent(others_wait_in(analysis, site) / lost_ns).text);
     if (site && site != finding->site)
-        rs_finding_append(finding, ", mostly in %s at %s", site->function, site->place);
+        rs_finding_append(finding, " in %s at %s", site->function, site->place);
     rs_finding_append(finding, "%s.", site && site == finding->site ? " there" : "");
 
     for (int i = 0; i < useful->ranks; i++)

@@ -66,6 +66,17 @@ def test_two_ranks_have_no_median(path):
     )
 
 
+def test_waiting_that_is_only_partly_at_that_site_says_how_much(path):
+    job = Job(2, 700 * MS)
+    for line, start, work in [(1, 0, 400), (2, 400, 200)]:
+        site = job.site("MPI_Barrier", "barrier", line)
+        job.call(0, site, (start + work) * MS, 0)
+        job.call(1, site, (start + 100) * MS, (work - 100) * MS)
+    assert "solver.c:1; rank 1 waits 57% of the run for it, 75% of that there." in words(
+        job.write(path)
+    )
+
+
 def test_imbalance_that_moves_between_ranks_is_waiting_at_collectives(path):
     assert found(stepping([300, 100], [100, 290]), path) == [("collective_wait", 0)]
     assert "No one rank is the cause (rank 0 leads, with 51%)" in words(path)

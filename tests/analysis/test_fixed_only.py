@@ -83,7 +83,7 @@ def test_imbalance_is_placed_by_where_the_others_wait(path):
         job.call(rank, site, work * MS, (400 - work) * MS)
     (finding,) = report(fixed_only(job.write(path)))["findings"]
     assert (finding["code"], finding["rank"]) == ("load_imbalance", 1)
-    assert finding["message"].endswith("run for it, mostly in MPI_Allreduce at solver.c:88.")
+    assert finding["message"].endswith("run for it in MPI_Allreduce at solver.c:88.")
 
 
 @pytest.mark.parametrize(
