@@ -52,3 +52,7 @@ endfunction()
 
 rs_optional(otf2 "rankscope export --format otf2" otf2 3.0 libotf2-trace-dev)
 rs_optional(tests "tests and benchmarks" cmocka 1.1 libcmocka-dev)
+if(RANKSCOPE_FORTRAN AND RANKSCOPE_TESTS)
+  set(fortran_tests ON)
+endif()
+add_feature_info(fortran-tests fortran_tests "tests of Fortran MPI programs (needs mpifort)")
