@@ -20,7 +20,7 @@ struct rs_blocks {
 };
 
 #define RS_WIDTH(counts) (sizeof *(counts) == sizeof(int) ? RS_INT_COUNTS : RS_LARGE_COUNTS)
-#define RS_EACH(n, of) (&(struct rs_blocks){RS_SAME_COUNT, .count = (n), .type = (of)})
+#define RS_SAME(n, of) (&(struct rs_blocks){RS_SAME_COUNT, .count = (n), .type = (of)})
 #define RS_COUNTS(ns, of) (&(struct rs_blocks){RS_WIDTH(ns), .counts = (ns), .type = (of)})
 #define RS_TYPES(ns, ofs) \
     (&(struct rs_blocks){RS_WIDTH(ns), .counts = (ns), .typed = true, .types = (ofs)})
