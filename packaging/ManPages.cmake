@@ -5,7 +5,8 @@ function(make_page page command summary)
     COMMAND ${HELP2MAN} --no-info --name=${summary} --version-string=${VERSION}
             "--source=Rankscope ${VERSION}" ${ARGN} "'${RANKSCOPE}' ${command}"
     OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
-  string(REGEX REPLACE "\n(mpirun|rankscope) " "\n.br\n\\1 " text "${text}") # examples
+  # Examples and the names of variables keep their own lines.
+  string(REGEX REPLACE "\n(mpirun |rankscope |RANKSCOPE_)" "\n.br\n\\1" text "${text}")
   # help2man takes the page's name from the last part of the command line.
   string(TOUPPER ${page} title)
   string(REGEX REPLACE "\n\\.TH [^\"]*\"" "\n.TH ${title} \"" text "${text}")

@@ -16,6 +16,7 @@ sys.path.append(str(SOURCE / "tests/mpi"))
 
 from harness import BUILD, Mpi, installed_mpis, line_of  # noqa: E402
 
+MPICC = max(installed_mpis().values())
 CLIENT = """
 #include <papi.h>
 int main(void) { return PAPI_get_real_nsec() <= 0; }
@@ -57,7 +58,7 @@ def test_no_program_or_library_looks_in_the_build_tree(prefix):
 
 
 def test_it_profiles_a_job_and_reports(prefix, tmp_path):
-    mpi, rankscope = Mpi(max(installed_mpis().items())[1], tmp_path), prefix / "bin/rankscope"
+    mpi, rankscope = Mpi(MPICC, tmp_path), prefix / "bin/rankscope"
     job = mpi.run(rankscope, "run", mpi.build("ring.c"), preload=None)
     assert job.profile.calls()["MPI_Isend"] == 200
     assert f"ring.c:{line_of('ring.c', 'MPI_Waitall(')}" in run(
@@ -145,6 +146,7 @@ def test_the_source_tarball_has_the_sources_and_no_build(tmp_path):
 
 
 @needs("dpkg-shlibdeps")
+@pytest.mark.skipif(not MPICC.startswith("/usr/bin/"), reason="not built on Debian's libraries")
 def test_the_deb_has_debians_layout_and_names_its_libraries(tmp_path):
     project = f"CPACK_INSTALL_CMAKE_PROJECTS={BUILD};rankscope;Unspecified;/"
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, "-D", project)

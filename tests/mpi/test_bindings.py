@@ -99,9 +99,9 @@ def test_sessions_partitions_and_large_counts_from_fortran(mpich, binding):
     assert profile.calls()["MPI_Session_init"] == profile.calls()["MPI_Session_finalize"] == 2
 
 
-def test_mpi4py(openmpi):
+def test_mpi4py(debian):
     need(any(Path(folder, "mpi4py").is_dir() for folder in sys.path), "python3-mpi4py")
-    run = openmpi.run(sys.executable, PROGRAMS / "objects.py")
+    run = debian.run(sys.executable, PROGRAMS / "objects.py")
     profile = run.profile
     pickled = int(run.out)
 

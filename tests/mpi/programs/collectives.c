@@ -18,7 +18,7 @@ typedef int place_t;
 #define FORM(name) name
 #endif
 
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define PERSISTENT(name) FORM(MPI_##name##_init)
 #else
 #define PERSISTENT(name) FORM(MPIX_##name##_init)
