@@ -15,6 +15,8 @@ ENVIRONMENT = {
     "PATH": PATH,
     "OMPI_MCA_plm_rsh_agent": HOSTS,
     "OMPI_MCA_plm_rsh_no_tree_spawn": 1,
+    "PRTE_MCA_plm_ssh_agent": HOSTS,
+    "PRTE_MCA_plm_ssh_no_tree_spawn": 1,
     "OMPI_MCA_btl_tcp_if_include": "eth0",
     "UCX_TLS": "self,sm,tcp",
     "UCX_NET_DEVICES": "eth0",

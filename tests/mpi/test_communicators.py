@@ -41,7 +41,7 @@ def test_identity_names_parents_and_members(mpi):
 def test_a_spawned_world_has_its_own_file(openmpi):
     """Debian's MPICH cannot spawn."""
     program = openmpi.build("spawner.c")
-    run = openmpi.launch("-n", 2, "-x", f"LD_PRELOAD={PRELOAD}", program).wait()
+    run = openmpi.launch("-n", 2, program, env={"LD_PRELOAD": PRELOAD}).wait()
     assert run.status == 0, run.err
     child, parents = sorted(
         map(Profile, run.directory.glob("*.h5")), key=lambda p: p.attrs["ranks"]

@@ -98,11 +98,11 @@ def test_snapshot_of_a_hung_job_says_who_waits_for_whom(any_mpi, tmp_path, fault
     assert line_of("faults.c", f"/* {fault} */") in [stall["site"]["line"] for stall in stalls]
 
 
-def test_mpi_time_of_lammps_agrees_with_its_own_timing_table(openmpi):
+def test_mpi_time_of_lammps_agrees_with_its_own_timing_table(debian):
     melt = Path("/usr/share/lammps/examples/melt/in.melt")
     if not melt.exists():
         pytest.skip("needs lammps-examples")
-    run = openmpi.run("lmp", "-in", melt, "-log", "none", env={"OMP_NUM_THREADS": 1})
+    run = debian.run("lmp", "-in", melt, "-log", "none", env={"OMP_NUM_THREADS": 1})
     result = report(run.profile.path)
     comm_ns = 1e9 * float(re.search(r"^Comm +\| \S+ +\| (\S+)", run.out, re.MULTILINE)[1])
     loop_ns = 1e9 * float(re.search(r"^Loop time of (\S+)", run.out, re.MULTILINE)[1])
