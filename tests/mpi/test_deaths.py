@@ -1,17 +1,13 @@
 """A job that dies or hangs keeps its profile."""
 
 import json
-import os
-import re
 import shutil
-import signal
 import stat
-from pathlib import Path
 
 import pytest
-from harness import RANKSCOPE, Profile, line_of
+from harness import line_of
 from kills import kill_many, salvage
-from trials import Within, assert_like, bare, follow_advice, hint, rankscope, recover, wait_until
+from trials import assert_like, bare, follow_advice, hint, rankscope, recover, wait_until
 
 STEPS = 20
 WAITING_LINE = line_of("dies.c", "rank 1 waits")
@@ -114,30 +110,6 @@ def test_a_snapshot_and_a_cleanup_leave_a_running_job_alone(any_mpi):
     assert_like(run, bare(any_mpi, any_mpi.build("dies.c", "-rdynamic"), "well"))
     assert_has_the_work(run.profile)
     assert (run.profile.attrs["complete"], run.spools) == (1, [])
-
-
-def test_the_manuals_batch_script_saves_a_job_at_its_time_limit(any_mpi, tmp_path):
-    """In place of Slurm, srun is the launcher for the step, and runs the copy on this one node."""
-    manual = (Path(__file__).parents[2] / "docs/recovery.md").read_text()
-    step = f"""exec '{any_mpi.launcher}' -n 2 "$@" pause"""
-    scripts = {
-        "batch": re.search(r"```bash\n(.*?)```", manual, re.DOTALL)[1],
-        "srun": f'#!/bin/bash\n[[ $1 == --* ]] && exec "${{@:3}}"\n{step}\n',
-    }
-    for name, text in scripts.items():
-        (tmp_path / name).write_text(text)
-        (tmp_path / name).chmod(0o700)
-    (tmp_path / "app").symlink_to(any_mpi.build("dies.c", "-rdynamic"))
-    number = os.getpid()
-    env = {"PATH": f"{tmp_path}:{RANKSCOPE.parent}:{os.environ['PATH']}", "SLURM_JOB_ID": number}
-
-    job = Within(any_mpi, tmp_path / "batch").launch(directory=tmp_path, env=env)
-    wait_until((tmp_path / "ready").exists)
-    job.process.send_signal(signal.SIGUSR1)
-    assert job.wait().status == 1
-    assert_died_with_rank_1_waiting(Profile(tmp_path / f"died-{number}.h5"))
-    assert not Path(f"/dev/shm/rankscope-job-{number}").exists()
-    assert not [*tmp_path.glob("**/*.spool"), *tmp_path.glob("*.recover.txt")]
 
 
 @pytest.mark.parametrize(

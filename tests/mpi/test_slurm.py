@@ -9,14 +9,22 @@ import pytest
 from harness import ENVIRONMENT as LOCAL
 from harness import PROGRAMS, RANKSCOPE, Job, Profile
 from hosts import ENVIRONMENT, HOSTS, PATH, UNSHARE, need_hosts
+from trials import recover
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("slurmd", path=PATH), reason="needs Slurm, and root"
 )
 
 
-def run(directory, script):
+def recipe(start):
+    manual = (Path(__file__).parents[2] / "docs/recovery.md").read_text()
+    return re.search(f"^```\\w+\n({start}.*?)^```", manual, re.S | re.M)[1]
+
+
+def run(directory, script, epilogue=""):
     need_hosts()
+    (directory / "epilogue").write_text(f"#!/bin/sh\n{epilogue}")
+    (directory / "epilogue").chmod(0o700)
     own_processes = ["--pid", "--kill-child", "--mount-proc"]
     command = [*UNSHARE, *own_processes, HOSTS, "up", 2, PROGRAMS / "slurm.sh", script]
     environment = LOCAL | ENVIRONMENT | {"PATH": f"{RANKSCOPE.parent}:{PATH}"}
@@ -40,17 +48,31 @@ def test_srun(debian, tmp_path):
     assert "this launch has several programs" in done.err
 
 
-def test_the_manuals_batch_script_saves_a_job_at_its_time_limit(debian, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/recovery.md").read_text()
-    (recipe,) = re.findall(r"^```bash\n(#!/bin/bash\n#SBATCH --signal.*?)^```", manual, re.S | re.M)
-    (tmp_path / "job").write_text(recipe.replace("./app", f"{debian.build('dies.c')} deadlock"))
-    script = """
+def cancel_a_deadlock(directory, how, epilogue=""):
+    script = f"""
         sbatch -N2 -n2 job
         until [ -e ready ]; do sleep 0.1; done
-        scancel --batch --signal USR1 1
+        scancel {how} 1
         while [ "$(squeue --noheader)" ]; do sleep 0.1; done
     """
-    run(tmp_path, script)
-    profile = Profile(tmp_path / "died-1.h5")
+    run(directory, script, epilogue)
+
+
+def assert_saved(profile):
     assert list(profile["nodes"]["host"]) == ["host1", "host2"]
     assert (profile.attrs["complete"], profile.calls()["MPI_Sendrecv"]) == (0, 40)
+
+
+def test_the_manuals_batch_script_saves_a_job_at_its_time_limit(debian, tmp_path):
+    application = f"{debian.build('dies.c')} deadlock"
+    (tmp_path / "job").write_text(recipe("#!/bin/bash").replace("./app", application))
+    cancel_a_deadlock(tmp_path, "--batch --signal USR1")
+    assert_saved(Profile(tmp_path / "died-1.h5"))
+    assert not [*tmp_path.glob("**/*.spool"), *tmp_path.glob("*.recover.txt")]
+
+
+def test_the_manuals_epilogue_saves_a_cancelled_job(debian, tmp_path):
+    application = f"{debian.build('dies.c')} deadlock"
+    (tmp_path / "job").write_text(f"#!/bin/sh\nsrun rankscope run {application}\n")
+    cancel_a_deadlock(tmp_path, "", recipe("for spools").replace("/scratch", str(tmp_path)))
+    assert_saved(recover(tmp_path, "root/rankscope-spools"))

@@ -1,6 +1,7 @@
 #!/bin/sh
-# slurm.sh SCRIPT: runs a shell script beside a Slurm of two test hosts, kept in ./slurm. It goes
-# after `hosts.sh up 2`, in a PID namespace of its own, whose end is that of the daemons.
+# slurm.sh SCRIPT: runs a shell script beside a Slurm of two test hosts, kept in ./slurm, whose
+# epilogue is ./epilogue. It goes after `hosts.sh up 2`, in a PID namespace of its own, whose end is
+# that of the daemons.
 set -eu
 
 mkdir -p slurm/state
@@ -18,6 +19,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=bf_interval=1
 ProctrackType=proctrack/linuxproc
 MpiDefault=pmix
+Epilog=$PWD/epilogue
 NodeName=host[1-2] CPUs=4
 PartitionName=all Nodes=ALL Default=YES
 END
