@@ -21,6 +21,7 @@ function(rs_python_test)
              COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider
                      ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
     set_tests_properties(${area}/${name} PROPERTIES
-      ENVIRONMENT RANKSCOPE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
+      ENVIRONMENT RANKSCOPE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600
+      SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
   endforeach()
 endfunction()
