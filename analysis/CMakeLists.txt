@@ -1,6 +1,3 @@
-add_library(rs_command STATIC command.c)
-target_link_libraries(rs_command PUBLIC rs_base)
-
 add_library(rs_analysis STATIC
   json.c progress.c staging.c terminal.c units.c
   read/check.c read/dataset.c read/feed.c read/file.c read/infer.c read/schema.c

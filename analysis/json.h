@@ -2,7 +2,7 @@
 #ifndef RS_ANALYSIS_JSON_H
 #define RS_ANALYSIS_JSON_H
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 /* Prepares output in a hidden directory and renames it into place. */
 #include "analysis/staging.h"
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 #include <ftw.h>
 #include <libgen.h>

@@ -5,7 +5,7 @@
 #ifndef RS_TERMINAL_H
 #define RS_TERMINAL_H
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 enum rs_style { RS_PLAIN, RS_BOLD, RS_FAINT, RS_BAD, RS_GOOD };
 

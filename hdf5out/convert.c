@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 
-#include "analysis/command.h"
 #include "hdf5out/output.h"
 #include "hdf5out/store.h"
 #include "hdf5out/summary.h"
 #include "hdf5out/symbols.h"
+#include "runtime/base/command.h"
 #include "runtime/base/map.h"
 #include "runtime/base/say.h"
 #include "runtime/format/pack.h"

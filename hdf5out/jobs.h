@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 #include "runtime/base/map.h"
 
 struct rs_leftover {

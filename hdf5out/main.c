@@ -1,8 +1,8 @@
 /* rankscope-write: the only process that writes HDF5, so that no application has to load ours. */
 #include <signal.h>
 
-#include "analysis/command.h"
 #include "hdf5out/commands.h"
+#include "runtime/base/command.h"
 
 int main(int argc, char **argv)
 {

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 /* It stays after the rename: by then it names nothing. */
 static char *temporary;

@@ -6,8 +6,8 @@
 
 #include <time.h>
 
-#include "analysis/command.h"
 #include "hdf5out/types.h"
+#include "runtime/base/command.h"
 
 enum { CHUNK_CACHE_BYTES = 4 << 20, CHUNK_CACHE_SLOTS = 101 };
 

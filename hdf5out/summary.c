@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 struct spread {
     bool open; /* `rank` has rows, which add up to `total` so far */

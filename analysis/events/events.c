@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 #include "runtime/papi/include/papi.h"
 #include "runtime/papi/monitor.h"
 

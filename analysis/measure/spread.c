@@ -1,7 +1,7 @@
 /* Running statistics, by Welford's method. */
 #include "analysis/measure/spread.h"
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 #include <math.h>
 

@@ -12,7 +12,7 @@
 #ifndef RS_FILE_H
 #define RS_FILE_H
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 #include "runtime/format/tables.h"
 
 #include <stdbool.h>

@@ -2,7 +2,7 @@
 #ifndef RS_STRINGS_H
 #define RS_STRINGS_H
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 #include "runtime/base/map.h"
 
 struct rs_strings {

@@ -1,7 +1,7 @@
 /* Turns a library's crash or endless loop into a refusal of the file. */
 #include "analysis/read/watchdog.h"
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 #include <signal.h>
 #include <stdio.h>

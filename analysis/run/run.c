@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 #include "runtime/base/options.h"
 #include "runtime/base/say.h"
 

@@ -6,8 +6,8 @@
  * the real writer, and the report's sum of late senders is checked against the one that was
  * planted.
  */
-#include "analysis/command.h"
 #include "hdf5out/store.h"
+#include "runtime/base/command.h"
 
 #include <fcntl.h>
 #include <jansson.h>

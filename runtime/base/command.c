@@ -1,5 +1,5 @@
 /* Failure, options and allocation for the commands. */
-#include "analysis/command.h"
+#include "runtime/base/command.h"
 
 #include "runtime/base/say.h"
 #include "runtime/base/spelling.h"
