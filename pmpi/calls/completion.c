@@ -60,12 +60,23 @@ void *rs_watch_each_of(struct rs_mpi_call *call, int count, const void *requests
     return call->statuses;
 }
 
+RS_HOT void trace_completion(struct rs_call *call, const struct rs_request *request,
+                             enum rs_message_event event, struct rs_envelope message)
+{
+    if (!call->thread->traced || request->site->muted)
+        return;
+    if (request->type <= RS_REQUEST_RECEIVE && !request->persistent &&
+        message.address == request->spool.envelope.address)
+        rs_trace_message_as_posted(call, event, request->post, message);
+    else
+        rs_trace_message(call, event, request->post, message);
+}
+
 RS_HOT void credit_receive(struct rs_call *call, const struct rs_request *request,
                            struct rs_envelope message)
 {
     rs_credit_received(call, request->site, message);
-    if (!request->site->muted)
-        rs_trace_message(call, RS_MESSAGE_RECEIVED, request->post, message);
+    trace_completion(call, request, RS_MESSAGE_RECEIVED, message);
 }
 
 /* Libraries need not fill in the status of a send, unless there was an attempt to cancel it. */
@@ -76,9 +87,8 @@ RS_HOT void credit_send(struct rs_call *call, const struct rs_request *request,
 
     if (rs_unlikely(cancelled))
         rs_credit_sent(call, request->site, request->spool.envelope, -1);
-    if (!request->site->muted)
-        rs_trace_message(call, cancelled ? RS_MESSAGE_CANCELLED : RS_MESSAGE_SEND_DONE,
-                         request->post, request->spool.envelope);
+    trace_completion(call, request, cancelled ? RS_MESSAGE_CANCELLED : RS_MESSAGE_SEND_DONE,
+                     request->spool.envelope);
 }
 
 static void credit_exchange(struct rs_call *call, const struct rs_request *request,

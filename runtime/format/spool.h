@@ -207,9 +207,11 @@ struct rs_spool_block {
  *             reader moves a row's start up to the end of the row before it.
  *   Then, with RS_TRACE_ENVELOPE, two words of envelope. Without it the envelope is that of the
  *             site's previous record, at first RS_NO_ENVELOPE.
- * A message:  belongs to the call record before it. 2 bits of enum rs_message_event, 20 bits of
- *             post_thread, 39 of post_call, the mark, and two words of envelope. The site's
- *             envelope stays.
+ * A message:  belongs to the call record before it, and leaves that site's envelope as it is. 2
+ * bits of enum rs_message_event, then one of two forms. If long:  20 bits of post_thread, 39 of
+ * post_call, RS_TRACE_LONG_MESSAGE, and two words of envelope. Else:     12 bits of how many call
+ * records earlier this thread posted it, 44 of bytes, and RS_TRACE_SHORT_MESSAGE. Its peer, tag and
+ * communicator are those of that record.
  */
 enum {
     RS_TRACE_MESSAGE,
@@ -226,9 +228,13 @@ enum {
     RS_TRACE_EVENT_SHIFT = 2,
     RS_TRACE_POST_THREAD_SHIFT = 4,
     RS_TRACE_POST_CALL_SHIFT = 24,
+    RS_TRACE_DISTANCE_SHIFT = 4,
+    RS_TRACE_DISTANCE_BITS = 12,
+    RS_TRACE_BYTES_SHIFT = 16,
 };
 
-/* Set in the first word of every message, which could otherwise be 0. */
-#define RS_TRACE_MESSAGE_MARK (UINT64_C(1) << 63)
+/* The second only keeps the word from being 0. */
+#define RS_TRACE_LONG_MESSAGE (UINT64_C(1) << 63)
+#define RS_TRACE_SHORT_MESSAGE (UINT64_C(1) << 62)
 
 #endif

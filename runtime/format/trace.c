@@ -7,7 +7,7 @@
 #define BITS(word, shift, count) ((word) >> (shift) & ((UINT64_C(1) << (count)) - 1))
 
 enum { SITE_BITS = 16, POST_THREAD_BITS = 20, POST_CALL_BITS = 39, LONG_WORDS = 3 };
-enum { ENVELOPE_WORDS = sizeof(struct rs_envelope) / 8 };
+enum { ENVELOPE_WORDS = sizeof(struct rs_envelope) / 8, RECENT = 1 << RS_TRACE_DISTANCE_BITS };
 
 struct rs_address rs_envelope_open(const struct rs_profile *profile, struct rs_envelope envelope)
 {
@@ -74,7 +74,7 @@ static inline bool next_record(struct walk *walk, size_t sites, struct record *r
 
     unsigned type = first & RS_TRACE_TYPE_MASK;
     bool is_call = type != RS_TRACE_MESSAGE, is_long = is_call && first & RS_TRACE_LONG;
-    bool has_envelope = !is_call || first & RS_TRACE_ENVELOPE;
+    bool has_envelope = first & (is_call ? RS_TRACE_ENVELOPE : RS_TRACE_LONG_MESSAGE);
     size_t site = BITS(first, RS_TRACE_SITE_SHIFT, SITE_BITS) - 1;
     const uint64_t *words =
         walk_take(walk, 1 + is_long * LONG_WORDS + has_envelope * ENVELOPE_WORDS);
@@ -166,6 +166,7 @@ struct stage {
     void *rows;
     size_t count, room;
     struct rs_address *latest; /* the envelope of each of a thread's sites */
+    struct rs_address *recent; /* that of its last calls, by their number modulo RECENT */
 };
 
 static bool stage_flush(struct stage *stage)
@@ -249,14 +250,21 @@ static bool emit_messages(const struct rs_profile *profile, const struct rs_prof
         struct rs_trace_message_row *row =
             (struct rs_trace_message_row *)stage->rows + stage->count;
         struct rs_address address;
-        if (record.type == RS_TRACE_MESSAGE) {
+        if (record.type == RS_TRACE_MESSAGE && !record.envelope) {
+            int64_t distance = BITS(record.first, RS_TRACE_DISTANCE_SHIFT, RS_TRACE_DISTANCE_BITS);
+            row->event = BITS(record.first, RS_TRACE_EVENT_SHIFT, 2);
+            row->post_thread = thread->spool.number;
+            row->post_call = RS_MAX(call - distance, 0);
+            address = stage->recent[row->post_call % RECENT];
+            address.bytes = record.first >> RS_TRACE_BYTES_SHIFT & RS_ENVELOPE_MAX_BYTES;
+        } else if (record.type == RS_TRACE_MESSAGE) {
             address = open_at(profile, record.envelope);
             row->event = BITS(record.first, RS_TRACE_EVENT_SHIFT, 2);
             row->post_thread = BITS(record.first, RS_TRACE_POST_THREAD_SHIFT, POST_THREAD_BITS);
             row->post_call = BITS(record.first, RS_TRACE_POST_CALL_SHIFT, POST_CALL_BITS);
         } else {
             call++;
-            address = *address_of_call(profile, stage, &record);
+            address = stage->recent[call % RECENT] = *address_of_call(profile, stage, &record);
             if (record.type == RS_TRACE_CALL)
                 continue;
             row->event = record.type == RS_TRACE_CALL_SENT ? RS_MESSAGE_SENT : RS_MESSAGE_RECEIVED;
@@ -346,9 +354,10 @@ int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter
         most_sites = RS_MAX(most_sites, profile->threads[i].sites);
     struct stage stage = {.emitter = emitter,
                           .rows = rs_emitter_stage(emitter),
-                          .latest = calloc(most_sites, sizeof(struct rs_address))};
+                          .latest = calloc(most_sites, sizeof(struct rs_address)),
+                          .recent = calloc(RECENT, sizeof(struct rs_address))};
 
-    if (stage.rows && stage.latest) {
+    if (stage.rows && stage.latest && stage.recent) {
         point_index(profile, emitter);
         emit_table(profile, &stage, RS_TABLE_TRACE_CALLS, emit_calls);
         emit_table(profile, &stage, RS_TABLE_TRACE_MESSAGES, emit_messages);
@@ -357,5 +366,6 @@ int rs_profile_emit_trace(struct rs_profile *profile, struct rs_emitter *emitter
         emitter->error = -ENOMEM;
     }
     free(stage.latest);
+    free(stage.recent);
     return emitter->error;
 }

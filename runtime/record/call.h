@@ -200,7 +200,27 @@ RS_HOT void rs_trace_message(const struct rs_call *call, enum rs_message_event e
     record[1] = envelope.address;
     record[2] = envelope.payload;
     thread->trace.next = record + 3;
-    rs_publish(record, RS_TRACE_MESSAGE_MARK | event << RS_TRACE_EVENT_SHIFT | post);
+    rs_publish(record, RS_TRACE_LONG_MESSAGE | event << RS_TRACE_EVENT_SHIFT | post);
+}
+
+/* The same for a message with the peer, tag and communicator of the call that posted it. */
+RS_HOT void rs_trace_message_as_posted(const struct rs_call *call, enum rs_message_event event,
+                                       uint64_t post, struct rs_envelope envelope)
+{
+    const uint64_t near = (UINT64_C(1) << RS_TRACE_DISTANCE_BITS) - 1;
+    struct rs_thread *thread = call->thread;
+
+    if (!thread->traced || call->site->muted || !rs_trace_has_room(thread))
+        return;
+
+    uint64_t distance = rs_post_of(thread) - post;
+    if (rs_unlikely(distance & ~(near << RS_TRACE_POST_CALL_SHIFT))) /* or another thread's */
+        rs_trace_message(call, event, post, envelope);
+    else
+        rs_publish(thread->trace.next++,
+                   RS_TRACE_SHORT_MESSAGE | event << RS_TRACE_EVENT_SHIFT |
+                       distance >> RS_TRACE_POST_CALL_SHIFT << RS_TRACE_DISTANCE_SHIFT |
+                       (envelope.payload & RS_ENVELOPE_MAX_BYTES) << RS_TRACE_BYTES_SHIFT);
 }
 
 /* The thread's totals for traffic with `peer`, which is often that of the site's last message. */

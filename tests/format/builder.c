@@ -203,7 +203,7 @@ void builder_message(struct builder *builder, struct built_thread *thread,
 {
     uint64_t *words = add_record(builder, &thread->spool.trace, &thread->trace, 3);
 
-    words[0] = RS_TRACE_MESSAGE_MARK | (uint64_t)event << RS_TRACE_EVENT_SHIFT |
+    words[0] = RS_TRACE_LONG_MESSAGE | (uint64_t)event << RS_TRACE_EVENT_SHIFT |
                (uint64_t)thread->spool.number << RS_TRACE_POST_THREAD_SHIFT |
                post_call << RS_TRACE_POST_CALL_SHIFT;
     memcpy(words + 1, &envelope, sizeof envelope);

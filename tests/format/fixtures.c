@@ -92,6 +92,27 @@ static void spools_of_version_1_that_a_dead_job_left_open(void **state)
     rs_rows_free(&rows);
 }
 
+/* tests/mpi/programs/backlog.c with 10 messages, whose completions have the short form. */
+static void short_messages_of_version_1_open(void **state)
+{
+    struct rs_rows rows;
+
+    (void)state;
+    assert_int_equal(rows_of_files(&(const char *){FIXTURES "/v1/backlog/rank-0.spool"}, 1, &rows),
+                     0);
+    assert_int_equal(COUNT(rows, TRACE_MESSAGES), 30);
+    for (int i = 0; i < 20; i++) {
+        const struct rs_trace_message_row *done =
+            &ROWS(rows, rs_trace_message_row, TRACE_MESSAGES)[10 + i];
+
+        assert_int_equal(done->event, i < 10 ? RS_MESSAGE_RECEIVED : RS_MESSAGE_SEND_DONE);
+        assert_int_equal(done->post_call, 1 + i);
+        assert_int_equal(done->tag, i % 10);
+        assert_int_equal(done->bytes, i % 10);
+    }
+    rs_rows_free(&rows);
+}
+
 static void a_pack_of_version_1_opens(void **state)
 {
     int fd = open(FIXTURES "/v1/job.pack", O_RDONLY);
@@ -109,6 +130,7 @@ int main(void)
         cmocka_unit_test(spools_of_version_1_open),
         cmocka_unit_test(recorded_spools_of_version_1_open),
         cmocka_unit_test(spools_of_version_1_that_a_dead_job_left_open),
+        cmocka_unit_test(short_messages_of_version_1_open),
         cmocka_unit_test(a_pack_of_version_1_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -50,3 +50,14 @@ def test_off_keeps_the_totals_alone(any_mpi):
     assert "trace-cut" not in run.profile.codes
     for table in ("calls", "messages", "counters"):
         assert run.profile.raw(f"trace/{table}").empty
+
+
+def test_completions_name_their_posting_calls_however_long_ago(any_mpi):
+    """Those posted over 4,095 calls earlier take another form in the spool."""
+    count = 5000
+    profile = any_mpi.run(any_mpi.build("backlog.c"), count, ranks=1).profile
+    done = profile["trace/messages"].query("event != 0")
+    assert list(done["post_call"]) == list(range(1, 2 * count + 1))
+    assert list(done["tag"]) == 2 * list(range(count))
+    assert list(done["bytes"]) == list(done["tag"] % 100)
+    assert set(done["peer"]) == {0} and done["comm"].nunique() == 1
