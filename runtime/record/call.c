@@ -1,18 +1,21 @@
 /*
  * The rare ways into and out of a call, and the choice of when to read the counters.
  *
- * A read costs as much as dozens of short MPI calls, so reads are rationed: each uses up RATION
- * times its own cost of the thread's time, and unused time is saved up to a BURST of reads. That
- * alone would miss the very edges that matter, those of long stretches of computing or waiting that
- * follow a flurry of calls. So a long stretch also buys as many reads as its length is worth for
- * the site at which it began, to be spent on that site's next calls.
+ * A read costs as much as dozens of short MPI calls, and tells computing from MPI only if both
+ * edges of a stretch are read. So reads go to LONG stretches: each that is seen buys as many
+ * further passes as its length is worth, for the edge at which it began. A site in a loop, as in a
+ * halo exchange, begins one only every few calls, so scarce passes are kept for those.
+ *
+ * To see long stretches in the first place, and to keep the spool fresh, a gate lets one read
+ * through in every RATION, and saves unused ones up to a BURST.
  */
 #include "runtime/record/call.h"
 
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
 
-enum { RATION = 250, BURST = 64, MOST_BOUGHT = 64 };
+enum { LONG = 500, RATION = 4000 }; /* times the cost of a read */
+enum { BURST = 64, MOST_BOUGHT = 64 };
 
 struct rs_site *rs_call_find_slowly(const struct rs_function *function, const void *caller,
                                     uintptr_t frame)
@@ -42,27 +45,47 @@ static uint64_t ration(void)
     return rs_readings_cost() ? RATION * rs_readings_cost() : rs_recorder.millisecond;
 }
 
-static void buy_reads(uint8_t *reads, uint64_t stretch)
+static uint64_t long_stretch(void)
 {
-    if (rs_readings_cost())
-        *reads = RS_MIN(*reads + stretch / ration(), MOST_BOUGHT);
+    return LONG * rs_readings_cost();
 }
 
-/* Reads the counters at an edge of a call, paying with a bought read or with saved-up time. */
-static void read_at_edge(struct rs_thread *thread, uint64_t now, uint8_t *bought)
+/* A stretch has ended that began at this edge of the site's call number `call`. */
+static void buy_passes(struct rs_edge *edge, uint64_t call, uint64_t stretch)
 {
-    if (rs_gate_is_open(thread, now)) {
-        uint64_t saved_from = now - RS_MIN(now, BURST * ration());
-        __atomic_store_n(&thread->gate, RS_MAX(thread->gate, saved_from) + ration(),
-                         __ATOMIC_SEQ_CST);
-        if (rs_recorder.state != RS_RECORDING) /* we may have undone rs_threads_open_gates */
-            __atomic_store_n(&thread->gate, 0, __ATOMIC_RELAXED);
-    } else if (*bought) {
-        --*bought;
-    }
+    if (!long_stretch() || stretch < long_stretch())
+        return;
+    edge->passes = RS_MIN(edge->passes + stretch / long_stretch(), MOST_BOUGHT);
+    edge->period = RS_MIN(RS_MAX((uint8_t)(call - edge->latest), 1), MOST_BOUGHT);
+    edge->latest = call;
+}
+
+static bool is_due(const struct rs_edge *edge, uint64_t call)
+{
+    return edge->passes &&
+           (edge->passes > edge->period || (uint8_t)(call - edge->latest) % edge->period == 0);
+}
+
+/* Reads the counters if a bought pass or saved-up time pays for it. Returns whether it did. */
+static bool cross(struct rs_thread *thread, struct rs_edge *edge, uint64_t call, uint64_t now)
+{
+    uint64_t gate = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
+    bool due = is_due(edge, call), open = now >= gate;
+
+    if (open && !due)
+        gate = RS_MAX(gate, now - RS_MIN(now, BURST * ration())) + ration();
+    if (edge->passes) /* to see the other edge, if the stretch is long again */
+        gate = RS_MIN(gate, now + long_stretch());
+    edge->passes -= due;
+    __atomic_store_n(&thread->gate, gate, __ATOMIC_SEQ_CST);
+    if (rs_recorder.state != RS_RECORDING) /* we may have undone rs_threads_open_gates */
+        __atomic_store_n(&thread->gate, 0, __ATOMIC_RELAXED);
+    if (!due && !open)
+        return false;
     pthread_mutex_lock(&thread->lock);
     rs_readings_read(thread);
     pthread_mutex_unlock(&thread->lock);
+    return true;
 }
 
 /* Sets the time of entry, and returns the site to credit. */
@@ -75,11 +98,14 @@ struct rs_site *rs_call_enter_slowly(struct rs_thread *thread, struct rs_site *s
         return &thread->muted;
     }
     if (thread->previous)
-        buy_reads(&thread->previous->reads_after, now - thread->spool.exited);
+        buy_passes(&thread->previous->out, thread->previous->spool.count - 1,
+                   now - thread->spool.exited);
     rs_recorder_refresh_if_due(now);
-    read_at_edge(thread, now, &site->reads_before);
+
+    bool read = cross(thread, &site->in, site->spool.count, now);
     thread->spool.entered = rs_ticks();
-    __atomic_store_n(&thread->read_at, thread->spool.entered, __ATOMIC_RELAXED);
+    if (read)
+        __atomic_store_n(&thread->read_at, thread->spool.entered, __ATOMIC_RELAXED);
     return site;
 }
 
@@ -93,8 +119,8 @@ bool rs_call_leave_slowly(struct rs_thread *thread, struct rs_site *site, uint64
         thread->spool.inside = 0;
         return false;
     }
-    buy_reads(&site->reads_before, now - thread->spool.entered);
-    read_at_edge(thread, now, &site->reads_after);
+    buy_passes(&site->in, site->spool.count, now - thread->spool.entered);
+    cross(thread, &site->out, site->spool.count, now);
     return true;
 }
 

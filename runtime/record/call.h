@@ -67,7 +67,7 @@ RS_HOT void rs_call_enter(struct rs_call *call)
     struct rs_site *site = call->site;
     uint64_t now = rs_ticks();
 
-    if (rs_unlikely(rs_gate_is_open(thread, now) || site->reads_before)) {
+    if (rs_unlikely(rs_gate_is_open(thread, now) || site->in.passes)) {
         call->site = site = rs_call_enter_slowly(thread, site, now);
         now = thread->spool.entered;
     }
@@ -87,7 +87,7 @@ RS_HOT bool rs_call_count(struct rs_call call)
     struct rs_thread *thread = call.thread;
     struct rs_spool_site *totals = &call.site->spool;
 
-    if (rs_unlikely(rs_gate_is_open(thread, call.exited) || call.site->reads_after) &&
+    if (rs_unlikely(rs_gate_is_open(thread, call.exited) || call.site->out.passes) &&
         !rs_call_leave_slowly(thread, call.site, call.exited))
         return false;
 

@@ -134,7 +134,7 @@ void rs_sites_open(struct rs_thread *thread)
     thread->muted = (struct rs_site){.number = RS_MAX_SITES + 1,
                                      .sizes = lost_sizes,
                                      .peer = &lost_peer,
-                                     .reads_after = 1, /* sends every call the slow way out */
+                                     .out.passes = 1, /* sends every call the slow way out */
                                      .muted = true};
 }
 

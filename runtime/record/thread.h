@@ -19,6 +19,13 @@ struct rs_function {
     bool moves_data;         /* its sites keep a histogram of sizes */
 };
 
+/* The way into or out of a site's calls, as the start of long stretches; see call.c. */
+struct rs_edge {
+    uint8_t passes; /* how many more times the counters are read here, whatever the gate says */
+    uint8_t period; /* calls between the last two long stretches */
+    uint8_t latest; /* the number of the call of the last one, modulo 256 */
+};
+
 /* A call touches two cache lines of this: the totals, and what follows them. */
 struct rs_site {
     struct rs_spool_site spool;
@@ -30,8 +37,7 @@ struct rs_site {
         uint64_t type, type_size;
     } memo;
     uint32_t number;
-    /* How many more calls read the counters on the way in and out, whatever the gate says. */
-    uint8_t reads_before, reads_after;
+    struct rs_edge in, out;
     bool muted; /* stands in for every site while paused */
 
     uint64_t *polls;     /* the trace record that its fruitless polls are being folded into */

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STEPS = 40, COMPUTED = 1000, RECEIVED = 500, FLURRY = 2000 };
+enum { STEPS = 40, COMPUTED = 1000, RECEIVED = 500, FLURRY = 2000, SWAPS = 6 };
 
 static char *fresh(long size)
 {
@@ -37,7 +37,8 @@ int main(int argc, char **argv)
         char *computed = fresh(COMPUTED * page), *received = fresh(size);
 
         flurry();
-        MPI_Barrier(MPI_COMM_SELF);
+        for (int i = 0; i < SWAPS; i++) /* only the last of these begins the computing */
+            MPI_Barrier(MPI_COMM_SELF);
         for (long i = 0; i < COMPUTED; i++)
             computed[i * page] = 1;
         flurry();
