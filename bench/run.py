@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import shutil
 import statistics
 import subprocess
@@ -16,6 +17,7 @@ import h5py
 from jobs import SOURCES, Bench, Result, Tool
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+LAMMPS = ["lmp", "-in", "in", "-log", "none"]
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
@@ -64,11 +66,14 @@ def hpcc(bench: Bench) -> None:
         print(f"{tool.name:22}{result.written:12} bytes{traced}")
 
 
+def long_melt() -> dict[str, str]:
+    return {"in": MELT.read_text().replace("250", "16000")}
+
+
 def lammps(bench: Bench) -> None:
     """Slowdown of a whole LAMMPS job; the second bare run shows the noise"""
-    text = MELT.read_text().replace("250", "16000")
     tools = [bench.bare, bench.rankscope, Tool("bare again")]
-    results = bench.interleave(tools, ["lmp", "-in", "in", "-log", "none"], inputs={"in": text})
+    results = bench.interleave(tools, LAMMPS, inputs=long_melt())
     for name, runs in results.items():
         changes = [100 * (a.seconds / b.seconds - 1) for a, b in zip(runs, results["bare"])]
         error = statistics.stdev(changes) / len(changes) ** 0.5 if len(changes) > 1 else 0
@@ -77,6 +82,25 @@ def lammps(bench: Bench) -> None:
             f"{name:22}median {statistics.median(seconds):.2f} s, least {min(seconds):.2f} s; "
             f"paired {statistics.mean(changes):+.2f}% with standard error {error:.2f}%"
         )
+
+
+def samples(bench: Bench) -> None:
+    """Percent of that job's CPU time outside LAMMPS and MPI, kernel included; needs perf"""
+    record = ("sh", "-c", 'exec perf record -q -N -o perf.$OMPI_COMM_WORLD_RANK "$@"', "sh", "env")
+    tools = [
+        Tool(tool.name, prefix=(*record, f"LD_PRELOAD={tool.preload or ''}"))
+        for tool in (bench.bare, bench.rankscope)
+    ]
+
+    def outside(result: Result) -> float:
+        script = "for data in perf.*; do perf script -i $data -F ip,dso; done"
+        lines = subprocess.check_output(script, shell=True, cwd=result.directory).splitlines()
+        inside = sum(bool(re.search(rb"/(liblammps|libmpi|libopen-|mca_)", line)) for line in lines)
+        return 100 * (1 - inside / len(lines))
+
+    for name, runs in bench.interleave(tools, LAMMPS, inputs=long_melt()).items():
+        shares = sorted(map(outside, runs))
+        print(f"{name:22}{statistics.median(shares):.2f}, from {shares[0]:.2f} to {shares[-1]:.2f}")
 
 
 def startup(bench: Bench) -> None:
@@ -141,7 +165,7 @@ def report(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (calls, hpcc, lammps, startup, memory, growth, ranks, scale, report)
+    for section in (calls, hpcc, lammps, samples, startup, memory, growth, ranks, scale, report)
 }
 
 
