@@ -14,8 +14,8 @@
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
 
-enum { LONG = 500, RATION = 4000 }; /* times the cost of a read */
-enum { BURST = 64, MOST_BOUGHT = 64 };
+enum { LONG = 1000, RATION = 4000 }; /* times the cost of a read */
+enum { BURST = 1024, MOST_BOUGHT = 64 };
 
 struct rs_site *rs_call_find_slowly(const struct rs_function *function, const void *caller,
                                     uintptr_t frame)

@@ -51,7 +51,7 @@ def test_counts_go_to_computing_or_mpi_even_after_a_flurry_of_calls(any_mpi):
     program = any_mpi.build("shares.c")
     run = any_mpi.run(program, ranks=1, env={"RANKSCOPE_EVENTS": "page-faults"})
     (row,) = run.profile["counters"].query("thread == 0").to_dict("records")
-    computed, received = 40 * 1000, 40 * 500
+    computed, received = 10 * 20000, 10 * 10000
     assert row["total"] == pytest.approx(computed + received, abs=200)
     assert computed / 2 < row["in_compute"] < computed + 200
     assert received / 2 < row["in_mpi"] < received + 200

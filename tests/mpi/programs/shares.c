@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STEPS = 40, COMPUTED = 1000, RECEIVED = 500, FLURRY = 2000, SWAPS = 6 };
+enum { STEPS = 10, COMPUTED = 20000, RECEIVED = 10000, FLURRY = 2000, SWAPS = 6 };
 
 static char *fresh(long size)
 {
