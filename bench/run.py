@@ -66,14 +66,16 @@ def hpcc(bench: Bench) -> None:
         print(f"{tool.name:22}{result.written:12} bytes{traced}")
 
 
-def long_melt() -> dict[str, str]:
-    return {"in": MELT.read_text().replace("250", "16000")}
+def melt(atoms: int) -> dict[str, str]:
+    """The example with 4,000 atoms as it is, or with 32,000, and with the same work in all."""
+    box = "0 10 0 10 0 10", " ".join([f"0 {round((atoms / 4) ** (1 / 3))}"] * 3)
+    return {"in": MELT.read_text().replace(*box).replace("250", str(64_000_000 // atoms))}
 
 
 def lammps(bench: Bench) -> None:
     """Slowdown of a whole LAMMPS job; the second bare run shows the noise"""
     tools = [bench.bare, bench.rankscope, Tool("bare again")]
-    results = bench.interleave(tools, LAMMPS, inputs=long_melt())
+    results = bench.interleave(tools, LAMMPS, inputs=melt(4000))
     for name, runs in results.items():
         changes = [100 * (a.seconds / b.seconds - 1) for a, b in zip(runs, results["bare"])]
         error = statistics.stdev(changes) / len(changes) ** 0.5 if len(changes) > 1 else 0
@@ -85,7 +87,7 @@ def lammps(bench: Bench) -> None:
 
 
 def samples(bench: Bench) -> None:
-    """Percent of that job's CPU time outside LAMMPS and MPI, kernel included; needs perf"""
+    """Percent of such a job's CPU time outside LAMMPS and MPI, kernel included; needs perf"""
     record = ("sh", "-c", 'exec perf record -q -N -o perf.$OMPI_COMM_WORLD_RANK "$@"', "sh", "env")
     tools = [
         Tool(tool.name, prefix=(*record, f"LD_PRELOAD={tool.preload or ''}"))
@@ -98,9 +100,11 @@ def samples(bench: Bench) -> None:
         inside = sum(bool(re.search(rb"/(liblammps|libmpi|libopen-|mca_)", line)) for line in lines)
         return 100 * (1 - inside / len(lines))
 
-    for name, runs in bench.interleave(tools, LAMMPS, inputs=long_melt()).items():
-        shares = sorted(map(outside, runs))
-        print(f"{name:22}{statistics.median(shares):.2f}, from {shares[0]:.2f} to {shares[-1]:.2f}")
+    for atoms in 4000, 32000:
+        for name, runs in bench.interleave(tools, LAMMPS, inputs=melt(atoms)).items():
+            each = sorted(map(outside, runs))
+            spread = f"from {each[0]:.2f} to {each[-1]:.2f}"
+            print(f"{atoms:6} atoms, {name:12}{statistics.median(each):.2f}, {spread}")
 
 
 def startup(bench: Bench) -> None:
