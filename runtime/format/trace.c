@@ -196,6 +196,26 @@ address_of_call(const struct rs_profile *profile, struct stage *stage, const str
     return &stage->latest[record->site];
 }
 
+/* Fills in the event and the posting call; the posting thread only if the record names it. */
+static inline struct rs_address open_message(const struct rs_profile *profile,
+                                             const struct stage *stage, const struct record *record,
+                                             int64_t call, struct rs_trace_message_row *row)
+{
+    row->event = BITS(record->first, RS_TRACE_EVENT_SHIFT, 2);
+    if (record->envelope) {
+        row->post_thread = BITS(record->first, RS_TRACE_POST_THREAD_SHIFT, POST_THREAD_BITS);
+        row->post_call = BITS(record->first, RS_TRACE_POST_CALL_SHIFT, POST_CALL_BITS);
+        return open_at(profile, record->envelope);
+    }
+
+    int64_t distance = BITS(record->first, RS_TRACE_DISTANCE_SHIFT, RS_TRACE_DISTANCE_BITS);
+    row->post_call = RS_MAX(call - distance, 0);
+
+    struct rs_address address = stage->recent[row->post_call % RECENT];
+    address.bytes = record->first >> RS_TRACE_BYTES_SHIFT & RS_ENVELOPE_MAX_BYTES;
+    return address;
+}
+
 /* These three return whether they emitted as many rows as were counted. */
 
 static bool emit_calls(const struct rs_profile *profile, const struct rs_profile_thread *thread,
@@ -250,25 +270,15 @@ static bool emit_messages(const struct rs_profile *profile, const struct rs_prof
         struct rs_trace_message_row *row =
             (struct rs_trace_message_row *)stage->rows + stage->count;
         struct rs_address address;
-        if (record.type == RS_TRACE_MESSAGE && !record.envelope) {
-            int64_t distance = BITS(record.first, RS_TRACE_DISTANCE_SHIFT, RS_TRACE_DISTANCE_BITS);
-            row->event = BITS(record.first, RS_TRACE_EVENT_SHIFT, 2);
-            row->post_thread = thread->spool.number;
-            row->post_call = RS_MAX(call - distance, 0);
-            address = stage->recent[row->post_call % RECENT];
-            address.bytes = record.first >> RS_TRACE_BYTES_SHIFT & RS_ENVELOPE_MAX_BYTES;
-        } else if (record.type == RS_TRACE_MESSAGE) {
-            address = open_at(profile, record.envelope);
-            row->event = BITS(record.first, RS_TRACE_EVENT_SHIFT, 2);
-            row->post_thread = BITS(record.first, RS_TRACE_POST_THREAD_SHIFT, POST_THREAD_BITS);
-            row->post_call = BITS(record.first, RS_TRACE_POST_CALL_SHIFT, POST_CALL_BITS);
+        row->post_thread = thread->spool.number;
+        if (record.type == RS_TRACE_MESSAGE) {
+            address = open_message(profile, stage, &record, call, row);
         } else {
             call++;
             address = stage->recent[call % RECENT] = *address_of_call(profile, stage, &record);
             if (record.type == RS_TRACE_CALL)
                 continue;
             row->event = record.type == RS_TRACE_CALL_SENT ? RS_MESSAGE_SENT : RS_MESSAGE_RECEIVED;
-            row->post_thread = thread->spool.number;
             row->post_call = call;
         }
         row->rank = profile->header.rank;

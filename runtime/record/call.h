@@ -187,20 +187,28 @@ RS_HOT uint64_t rs_post_of(const struct rs_thread *thread)
            (thread->trace_calls - !!thread->trace_calls) << RS_TRACE_POST_CALL_SHIFT;
 }
 
-/* Adds a message to the trace, as part of the call just recorded. */
-RS_HOT void rs_trace_message(const struct rs_call *call, enum rs_message_event event, uint64_t post,
-                             struct rs_envelope envelope)
+RS_HOT bool rs_traces_messages(const struct rs_call *call)
 {
-    struct rs_thread *thread = call->thread;
+    return call->thread->traced && !call->site->muted && rs_trace_has_room(call->thread);
+}
 
-    if (!thread->traced || call->site->muted || !rs_trace_has_room(thread))
-        return;
-
+RS_HOT void rs_trace_long_message(struct rs_thread *thread, enum rs_message_event event,
+                                  uint64_t post, struct rs_envelope envelope)
+{
     uint64_t *record = thread->trace.next;
+
     record[1] = envelope.address;
     record[2] = envelope.payload;
     thread->trace.next = record + 3;
     rs_publish(record, RS_TRACE_LONG_MESSAGE | event << RS_TRACE_EVENT_SHIFT | post);
+}
+
+/* Adds a message to the trace, as part of the call just recorded. */
+RS_HOT void rs_trace_message(const struct rs_call *call, enum rs_message_event event, uint64_t post,
+                             struct rs_envelope envelope)
+{
+    if (rs_traces_messages(call))
+        rs_trace_long_message(call->thread, event, post, envelope);
 }
 
 /* The same for a message with the peer, tag and communicator of the call that posted it. */
@@ -210,12 +218,12 @@ RS_HOT void rs_trace_message_as_posted(const struct rs_call *call, enum rs_messa
     const uint64_t near = (UINT64_C(1) << RS_TRACE_DISTANCE_BITS) - 1;
     struct rs_thread *thread = call->thread;
 
-    if (!thread->traced || call->site->muted || !rs_trace_has_room(thread))
+    if (!rs_traces_messages(call))
         return;
 
     uint64_t distance = rs_post_of(thread) - post;
     if (rs_unlikely(distance & ~(near << RS_TRACE_POST_CALL_SHIFT))) /* or another thread's */
-        rs_trace_message(call, event, post, envelope);
+        rs_trace_long_message(thread, event, post, envelope);
     else
         rs_publish(thread->trace.next++,
                    RS_TRACE_SHORT_MESSAGE | event << RS_TRACE_EVENT_SHIFT |
