@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import pandas as pd
 import pytest
+from prerequisites import need
 
 HERE = Path(__file__).resolve().parent
 WORK = Path(os.environ["RANKSCOPE_BUILD"]) / "tests/guest"
@@ -50,10 +51,8 @@ def cross_compile():
 
 @pytest.fixture(scope="module", autouse=True)
 def guest():
-    missing = [package for program, package in PACKAGES.items() if not shutil.which(program)]
-    if missing:
-        status = 1 if os.environ.get("CI") == "true" else 77
-        pytest.exit(f"the guest needs {' and '.join(missing)}", returncode=status)
+    for program, package in PACKAGES.items():
+        need(shutil.which(program), package)
     call(HERE / "pmu-guest", "prepare", MACHINE)
     cross_compile()
     call(HERE / "pmu-guest", "run", MACHINE, PAYLOAD, "sh checks.sh", PMU_GUEST_SHIFT="1")

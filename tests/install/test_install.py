@@ -5,17 +5,14 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
 import pytest
+from harness import BUILD, Mpi, installed_mpis, line_of
+from prerequisites import need
 
 SOURCE = Path(__file__).parents[2]
-sys.path.append(str(SOURCE / "tests/mpi"))
-
-from harness import BUILD, Mpi, installed_mpis, line_of  # noqa: E402
-
 MPICC = max(installed_mpis().values())
 CLIENT = """
 #include <papi.h>
@@ -27,10 +24,6 @@ def run(*command, **options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
-
-
-def needs(tool):
-    return pytest.mark.skipif(not shutil.which(tool), reason=f"{tool} is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -100,9 +93,9 @@ def test_pkg_config_finds_libpapi(prefix, tmp_path):
     assert Path(preload.strip()).resolve() == prefix / "lib/librankscope.so"
 
 
-@needs("modulecmd")
 @pytest.mark.parametrize("linked", [False, True])
 def test_the_module_finds_the_command_and_preloads_nothing(prefix, tmp_path, linked):
+    need(shutil.which("modulecmd"), "environment-modules")
     modules = prefix / "share/rankscope/modulefiles"
     if linked:
         (tmp_path / "rankscope").mkdir()
@@ -126,8 +119,8 @@ def test_bash_completes_commands_and_flags(prefix, commands):
     assert complete("recover", "-o", "") == []
 
 
-@needs("help2man")
 def test_each_command_has_a_man_page_with_its_flags(prefix, commands):
+    need(shutil.which("help2man"), "help2man")
     for command in commands:
         page = (prefix / f"share/man/man1/rankscope-{command}.1").read_text().replace("\\-", "-")
         assert f".SH NAME\nrankscope-{command} - " in page and str(BUILD) not in page
@@ -145,9 +138,9 @@ def test_the_source_tarball_has_the_sources_and_no_build(tmp_path):
     assert not [name for name in names if re.search(r"^\.git(/|$)|CMakeCache|\.pyc$", name)]
 
 
-@needs("dpkg-shlibdeps")
 @pytest.mark.skipif(not MPICC.startswith("/usr/bin/"), reason="not built on Debian's libraries")
 def test_the_deb_has_debians_layout_and_names_its_libraries(tmp_path):
+    need(shutil.which("dpkg-shlibdeps"), "dpkg-dev")
     project = f"CPACK_INSTALL_CMAKE_PROJECTS={BUILD};rankscope;Unspecified;/"
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, "-D", project)
     (deb,) = tmp_path.glob("rankscope_*.deb")

@@ -1,11 +1,11 @@
 """What a profile should say of calls and messages, and the comparison with what it does say."""
 
-import os
 import re
 from collections import defaultdict
 
 import pytest
 from harness import BUILD, PROGRAMS
+from prerequisites import need
 
 
 class Tally:
@@ -59,12 +59,6 @@ def check_stated(run):
 def build(mpi, source, *flags):
     """For jobs that may have more ranks than the machine has cores. Poison draws warnings."""
     return mpi.build(source, PROGRAMS / "yield.c", f"-I{PROGRAMS}", "-w", *flags)
-
-
-def need(present, what):
-    """CI installs every package, so there a missing one is a failure."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
 
 
 def need_fortran(mpi):

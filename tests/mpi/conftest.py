@@ -1,12 +1,14 @@
-"""The MPIs, as fixtures."""
+"""The MPIs and LAMMPS's input, as fixtures."""
+
+from pathlib import Path
 
 import pytest
 from harness import Mpi, installed_mpis
+from prerequisites import need
 
 
 def make(name, tmp_path_factory):
-    if name not in installed_mpis():
-        pytest.skip(f"the build has no backend for {name}")
+    need(name in installed_mpis(), f"a backend for {name}")
     return Mpi(installed_mpis()[name], tmp_path_factory.mktemp(name))
 
 
@@ -38,3 +40,10 @@ def debian(openmpi):
     if str(openmpi.mpicc.parent) != "/usr/bin":
         pytest.skip("Debian's programs need Debian's Open MPI")
     return openmpi
+
+
+@pytest.fixture
+def melt():
+    path = Path("/usr/share/lammps/examples/melt/in.melt")
+    need(path.exists(), "lammps and lammps-examples")
+    return path

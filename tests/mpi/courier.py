@@ -5,18 +5,17 @@ import tempfile
 from pathlib import Path
 
 from harness import BUILD
+from trials import HELPER
 
-WRITER = BUILD / "libexec/rankscope/rankscope-write"
 
-
-def deliver(mpi, ranks=3, helper=WRITER, output="out.h5", env=None, before=None, **settings):
+def deliver(mpi, ranks=3, helper=HELPER, output="out.h5", env=None, before=None, **settings):
     """`helper` is a path or the text of a shell script; `before` prepares the directory."""
     libraries = (BUILD / "mpi-libraries.txt").read_text().splitlines()
     (soname,) = [line.split()[0] for line in libraries if line.endswith(f" {mpi.mpicc}")]
     directory = Path(tempfile.mkdtemp(dir=mpi.scratch))
     if isinstance(helper, str):
         script = directory / "helper"
-        script.write_text(f"#!/bin/bash\nWRITER='{WRITER}'\n{helper}\n")
+        script.write_text(f"#!/bin/bash\nWRITER='{HELPER}'\n{helper}\n")
         script.chmod(0o700)
         helper = script
     if before:

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from answers import need
 from harness import PROGRAMS
+from prerequisites import need
 
 HOSTS = PROGRAMS / "hosts.sh"
 PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"

@@ -1,16 +1,14 @@
 """Real programs, as Debian builds them against Open MPI, give their usual results and a profile."""
 
-import importlib.util
 import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+from importlib.util import find_spec
 
-import pytest
-from harness import PRELOAD, RANKSCOPE
-
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+from harness import PRELOAD
+from prerequisites import need
+from trials import rankscope
 
 
 def check_whole(profile):
@@ -19,23 +17,21 @@ def check_whole(profile):
     subprocess.run(["h5dump", "-d", "calls", profile.path], check=True, stdout=subprocess.DEVNULL)
 
 
-@pytest.mark.skipif(not MELT.exists(), reason="needs lammps and lammps-examples")
-def test_lammps(debian):
+def test_lammps(debian, melt):
     def thermodynamics(run):
         return re.search(r"^ *Step.*?(?=^Loop time)", run.out, re.S | re.M)[0]
 
-    command = ["lmp", "-in", MELT]
+    command = ["lmp", "-in", melt]
     run = debian.launch("-np", 2, "-x", f"LD_PRELOAD={PRELOAD}", *command).wait()
     assert thermodynamics(run) == thermodynamics(debian.run(*command, preload=None))
     assert run.profile.path.name.startswith("rankscope-lmp-")
     check_whole(run.profile)
     assert run.profile["sites"]["symbol"].str.contains("CommBrick::forward_comm").any()
-    report = subprocess.check_output([RANKSCOPE, "report", run.profile.path], text=True)
-    assert "MPI_Send" in report
+    assert "MPI_Send" in rankscope("report", run.profile.path)
 
 
-@pytest.mark.skipif(not shutil.which("hpcc"), reason="needs hpcc")
 def test_hpcc(debian, tmp_path):
+    need(shutil.which("hpcc"), "hpcc")
     # The input's lines are positional: 6 is the size of the problem, 11 and 12 the grid of ranks.
     lines = "- - out 8 1 200 1 40 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 0 0 0 0 0"
     (tmp_path / "hpccinf.txt").write_text(lines.replace(" ", "\n") + "\n")
@@ -45,8 +41,8 @@ def test_hpcc(debian, tmp_path):
     check_whole(run.profile)
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="needs mpi4py")
 def test_mpi4py(debian):
+    need(find_spec("mpi4py"), "python3-mpi4py")
     script = """if True:
         from mpi4py import MPI
         world = MPI.COMM_WORLD

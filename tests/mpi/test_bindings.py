@@ -2,11 +2,12 @@
 
 import re
 import sys
-from pathlib import Path
+from importlib.util import find_spec
 
 import pytest
-from answers import losses, need, need_fortran, nonzero
+from answers import losses, need_fortran, nonzero
 from harness import PROGRAMS
+from prerequisites import need
 
 # gfortran checks the calls of a routine without an interface against each other.
 FORTRAN = {
@@ -100,7 +101,7 @@ def test_sessions_partitions_and_large_counts_from_fortran(mpich, binding):
 
 
 def test_mpi4py(debian):
-    need(any(Path(folder, "mpi4py").is_dir() for folder in sys.path), "python3-mpi4py")
+    need(find_spec("mpi4py"), "python3-mpi4py")
     run = debian.run(sys.executable, PROGRAMS / "objects.py")
     profile = run.profile
     pickled = int(run.out)

@@ -1,13 +1,12 @@
 """A job that dies or hangs keeps its profile."""
 
-import json
 import shutil
 import stat
 
 import pytest
 from harness import line_of
 from kills import kill_many, salvage
-from trials import assert_like, bare, follow_advice, hint, rankscope, recover, wait_until
+from trials import assert_like, bare, follow_advice, hint, rankscope, recover, report, wait_until
 
 STEPS = 20
 WAITING_LINE = line_of("dies.c", "rank 1 waits")
@@ -84,15 +83,15 @@ def test_a_deadlock_shows_who_waits_where_for_whom_and_outlives_the_launcher(mpi
         job.process.terminate()
         job.wait()
     assert "snapshot" in snapshot.codes
-    stalled = json.loads(rankscope("report", "--json", snapshot.path))["stalled"]
+    stalled = report(snapshot.path)["stalled"]
     lines = [line_of("dies.c", "never received"), WAITING_LINE]
     assert [
         (stall["site"]["function"], stall["site"]["line"], stall["waits_for"]["first"])
         for stall in stalled["threads"]
     ] == [("MPI_Ssend", lines[0], [1]), ("MPI_Ssend", lines[1], [0])]
     assert sorted(stalled["cycle"]) == [0, 1]
-    report = rankscope("report", snapshot.path)
-    assert all(f"dies.c:{line}" in report for line in lines)
+    text = rankscope("report", snapshot.path)
+    assert all(f"dies.c:{line}" in text for line in lines)
     assert_died_with_rank_1_waiting(recover(job.directory))
 
 

@@ -3,7 +3,6 @@
 Two shared cores cannot show a slow node or NUMA; tests/analysis/test_findings.py constructs those.
 """
 
-import json
 import os
 import re
 import subprocess
@@ -12,15 +11,11 @@ from pathlib import Path
 
 import pytest
 from harness import RANKSCOPE, line_of
+from trials import report
 
 # What a busy test machine adds, rightly, to the report of any program.
 OF_THE_MACHINE = {"descheduled", "shared_core", "unbound", "numa_straddling"}
 UNBOUND = {"OMPI_MCA_hwloc_base_binding_policy": "none"}
-
-
-def report(path):
-    command = [RANKSCOPE, "report", "--json", path]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
 def findings(mpi, *arguments, **how):
@@ -98,10 +93,7 @@ def test_snapshot_of_a_hung_job_says_who_waits_for_whom(any_mpi, tmp_path, fault
     assert line_of("faults.c", f"/* {fault} */") in [stall["site"]["line"] for stall in stalls]
 
 
-def test_mpi_time_of_lammps_agrees_with_its_own_timing_table(debian):
-    melt = Path("/usr/share/lammps/examples/melt/in.melt")
-    if not melt.exists():
-        pytest.skip("needs lammps-examples")
+def test_mpi_time_of_lammps_agrees_with_its_own_timing_table(debian, melt):
     run = debian.run("lmp", "-in", melt, "-log", "none", env={"OMP_NUM_THREADS": 1})
     result = report(run.profile.path)
     comm_ns = 1e9 * float(re.search(r"^Comm +\| \S+ +\| (\S+)", run.out, re.MULTILINE)[1])

@@ -6,13 +6,8 @@ import re
 import h5py
 import pytest
 from harness import BUILD, PRELOAD
-from trials import (
-    HELPER,
-    assert_gave_up,
-    bare,
-    copy_install,
-    unharmed,
-)
+from prerequisites import need
+from trials import HELPER, assert_gave_up, bare, copy_install, unharmed
 
 
 def habit(mpi, name, **how):
@@ -119,8 +114,7 @@ def test_sites_past_the_limit_count_as_overflow(any_mpi):
 
 def with_own(mpi, name):
     library = ctypes.util.find_library(name)
-    if not library:
-        pytest.skip(f"lib{name} is not installed")
+    need(library, f"lib{name}")
     run = unharmed(
         mpi, mpi.build("own_libraries.c", "-fPIC", "-Wl,--no-as-needed", f"-l:{library}")
     )

@@ -4,6 +4,7 @@ import subprocess
 
 import numpy
 import pytest
+from answers import nonzero
 from harness import PROGRAMS, line_of
 
 RANKS = 3
@@ -45,13 +46,11 @@ def test_call_counts_are_exact(run):
 
 
 def test_bytes_are_what_was_sent_and_what_arrived(run):
-    def nonzero(column):
-        return {name: size for name, size in run.profile.calls(column).items() if size}
-
     ring, reduced = RANKS * 100 * 400, RANKS * 8
     sent = {"MPI_Isend": ring, "MPI_Send": 24, "MPI_Bcast": 80, "MPI_Allreduce": reduced}
     received = {"MPI_Irecv": ring, "MPI_Recv": 24, "MPI_Bcast": 160, "MPI_Allreduce": reduced}
-    assert (nonzero("bytes_sent"), nonzero("bytes_received")) == (sent, received)
+    assert nonzero(run.profile, "bytes_sent") == sent
+    assert nonzero(run.profile, "bytes_received") == received
 
 
 def test_the_matrix_has_a_row_for_each_pair_that_talked(run):

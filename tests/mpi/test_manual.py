@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,7 +39,7 @@ def test_getting_started(any_mpi, tmp_path):
     assert all((tmp_path / name).stat().st_size for name in ("heat.html", "heat.json"))
 
 
-@pytest.mark.skipif(not shutil.which("lmp"), reason="needs lammps and lammps-examples")
+@pytest.mark.usefixtures("melt")
 def test_the_readme_profiles_lammps(debian, tmp_path):
     (script,) = [block for block in blocks("README.md") if "lmp" in block]
     assert "Parallel efficiency" in run(script, debian, tmp_path)

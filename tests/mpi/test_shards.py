@@ -1,11 +1,9 @@
 """A large trace goes to shards, which the main file lists and readers follow."""
 
-import json
-import subprocess
-
 import pandas
 from courier import deliver, paste_advice
-from harness import RANKSCOPE, Profile
+from harness import Profile
+from trials import report
 
 SMALL_SHARDS = {"RANKSCOPE_SHARD_SIZE": "4K"}
 PARTS = {
@@ -30,11 +28,6 @@ def assert_same_trace(profile, unsharded):
         assert whole(profile, table).equals(unsharded.raw(table)), table
 
 
-def report(profile):
-    command = [RANKSCOPE, "report", "--json", profile.path]
-    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-
-
 def test_a_real_job_is_sharded_and_reported(mpi):
     run = mpi.run(mpi.build("ring.c"), env=SMALL_SHARDS)
     profile = run.profile
@@ -42,7 +35,7 @@ def test_a_real_job_is_sharded_and_reported(mpi):
     assert {path.name for path in run.directory.iterdir()} == {profile.path.name, shard, "spool"}
     assert profile.raw("trace/calls").empty
     assert whole(profile, "trace/calls")["repeats"].sum() == profile["calls"]["count"].sum()
-    assert report(profile)["wait_states"]["late_sender_ns"] is not None
+    assert report(profile.path)["wait_states"]["late_sender_ns"] is not None
 
 
 def test_each_node_writes_a_shard_and_readers_see_no_difference(mpi):
@@ -53,7 +46,7 @@ def test_each_node_writes_a_shard_and_readers_see_no_difference(mpi):
     ]
     assert list(profile.raw("trace/index")["shard"]) == [0, 1, 2, 0]
     assert_same_trace(profile, unsharded)
-    assert report(profile)["wait_states"] == report(unsharded)["wait_states"]
+    assert report(profile.path)["wait_states"] == report(unsharded.path)["wait_states"]
 
 
 def test_nodes_share_shards_of_about_the_given_size(openmpi):

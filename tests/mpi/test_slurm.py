@@ -9,11 +9,10 @@ import pytest
 from harness import ENVIRONMENT as LOCAL
 from harness import PROGRAMS, RANKSCOPE, Job, Profile
 from hosts import ENVIRONMENT, HOSTS, PATH, UNSHARE, need_hosts
+from prerequisites import need
 from trials import recover
 
-pytestmark = pytest.mark.skipif(
-    os.geteuid() != 0 or not shutil.which("slurmd", path=PATH), reason="needs Slurm, and root"
-)
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="Slurm needs root")
 
 
 def recipe(start):
@@ -22,6 +21,7 @@ def recipe(start):
 
 
 def run(directory, script, epilogue=""):
+    need(shutil.which("slurmd", path=PATH), "slurmd")
     need_hosts()
     (directory / "epilogue").write_text(f"#!/bin/sh\n{epilogue}")
     (directory / "epilogue").chmod(0o700)

@@ -1,6 +1,7 @@
 """Puts jobs in awkward surroundings, compares them with bare runs, and recovers the dead ones."""
 
 import functools
+import json
 import os
 import shlex
 import shutil
@@ -80,6 +81,10 @@ def rankscope(*arguments, directory=None):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def report(path):
+    return json.loads(rankscope("report", "--json", path))
 
 
 def recover(directory, *arguments):

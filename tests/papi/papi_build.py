@@ -4,18 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
-
 BUILD = Path(os.environ["RANKSCOPE_BUILD"])
 INCLUDE = BUILD / "include/rankscope"
 LIB = BUILD / "lib/rankscope"
 PROGRAMS = BUILD / "tests/papi"
-
-
-def need(present, package):
-    """CI installs every package, so there a missing one is a failure."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {package}")
 
 
 def run(*command, cwd=None, **variables):

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from papi_build import INCLUDE, LIB, need, run
+from papi_build import INCLUDE, LIB, run
+from prerequisites import need
 
 DEBIAN = Path("/usr/include")
 VERSIONS = {"PAPI_VERSION", "PAPI_VER_CURRENT"}

@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from papi_build import INCLUDE, LIB, PROGRAMS, need, run
+from papi_build import INCLUDE, LIB, PROGRAMS, run
+from prerequisites import need
 
 ROUTINES = Path(__file__).with_name("routines.F90")
 

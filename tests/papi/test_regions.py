@@ -7,7 +7,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from papi_build import PROGRAMS, need, run
+from papi_build import PROGRAMS, run
+from prerequisites import need
 
 FAULTS = "perf::PAGE-FAULTS"
 CLOCK = "perf::TASK-CLOCK"

@@ -7,7 +7,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from papi_build import LIB, need, run
+from papi_build import LIB, run
+from prerequisites import need
 
 FAULTS = "perf::PAGE-FAULTS"
 MACHINE = (

@@ -6,13 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from build_profile import SEND_DONE, Job
 
 BUILD = Path(os.environ["RANKSCOPE_BUILD"])
 sys.path[:0] = [str(path) for path in BUILD.glob("lib/python*/site-packages")]
-sys.path += [str(Path(__file__).parents[1] / area) for area in ("analysis", "mpi")]
 os.environ["MPLBACKEND"] = "agg"
-
-from build_profile import SEND_DONE, Job  # noqa: E402
 
 AWKWARD = b'=1+1,"q" </script><!--<img src=x onerror="document.title=7"> $\\x$ \xc3\xa9\n\xff'
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from build_profile import DTYPES, PENDING_CALL, Job, write_table
 from fixed_only import fixed_only
+from prerequisites import need
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
@@ -23,8 +24,7 @@ OUTSIDE, POINT_TO_POINT, COLLECTIVE, UNTRACED = "a9c8ea", "ee8a2f", "8a55c7", "e
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("chromium and chromedriver are not on PATH")
+    need(chromium and driver, "chromium and chromium-driver")
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})

@@ -55,7 +55,7 @@ class Rankscope(CMakePackage):
 
     with default_args(type="test"):
         depends_on("cmocka")
-        depends_on("py-pytest")
+        depends_on("py-pytest@7:")
         depends_on("py-h5py@3.5:")
         depends_on("py-pandas@1.3:")
 
