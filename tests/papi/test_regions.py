@@ -122,6 +122,13 @@ def test_forked_child_reports_only_its_own(play, tmp_path):
     assert near(child[FAULTS], 900) and near(parent[FAULTS], 200)
 
 
+def test_a_run_shorter_than_a_clock_tick_does_not_move_itself_aside(play, tmp_path):
+    for attempt in range(40):
+        parent = tmp_path / str(attempt)
+        play("begin:a fork begin:b end:b stop join end:a", PAPI_OUTPUT_DIRECTORY=parent)
+        assert len(reports(parent)) == 2
+
+
 def test_misuse_is_refused_and_loses_nothing(play, tmp_path):
     result = play("stop end:a read:a begin begin:a end:b read end thread:1 end:a join end:a end:a")
     assert result.stdout.split() == [

@@ -5,7 +5,7 @@
 
 #include "runtime/papi/highlevel/highlevel.h"
 
-enum { MAX_NAMES_TRIED = 1000 };
+enum { MAX_NAMES_TRIED = 1000, MAX_LAG_MS = 30 };
 
 static struct timespec loaded;
 
@@ -14,12 +14,28 @@ __attribute__((constructor)) static void note_load_time(void)
     clock_gettime(CLOCK_REALTIME, &loaded);
 }
 
+static bool is_before(struct timespec a, struct timespec b)
+{
+    return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
+}
+
 /* The ranks of one job all start before the first of them writes. */
 static bool is_from_earlier_run(const struct stat *directory)
 {
-    struct timespec changed = directory->st_mtim;
-    return changed.tv_sec < loaded.tv_sec ||
-           (changed.tv_sec == loaded.tv_sec && changed.tv_nsec < loaded.tv_nsec);
+    return is_before(directory->st_mtim, loaded);
+}
+
+/* Files are stamped by a clock that lags by a tick: ours could seem older than a rank's start. */
+static void let_file_clock_catch_up(void)
+{
+    struct timespec now, stamp;
+    clock_gettime(CLOCK_REALTIME, &now);
+    for (int waited_ms = 0; waited_ms < MAX_LAG_MS; waited_ms++) {
+        clock_gettime(CLOCK_REALTIME_COARSE, &stamp);
+        if (!is_before(stamp, now))
+            return;
+        usleep(1000);
+    }
 }
 
 /*
@@ -65,6 +81,7 @@ static FILE *create(char path[PATH_MAX], int number)
 
 FILE *rs_hl_create_file(char path[PATH_MAX])
 {
+    let_file_clock_catch_up();
     move_earlier_run_aside(rs_hl.directory);
     FILE *file = create(path, rs_hl.rank >= 0 ? rs_hl.rank : getpid());
     /* A rank's children inherit its number, and processes on two nodes may share a pid. */
