@@ -38,11 +38,11 @@ foreach(soname ${RS_MPI_SONAMES})
   set_target_properties(${backend} PROPERTIES PREFIX "" SUFFIX ""
     UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # Vector loads of what was just stored as two words would stall. Line tables are debugging
-  # information enough for thousands of near-identical functions.
+  # information enough for thousands of near-identical functions. An error handler may throw.
   target_compile_options(${backend} PRIVATE
-    -fno-plt -fno-tree-vectorize -g1 -Wno-deprecated-declarations)
+    -fexceptions -fno-plt -fno-tree-vectorize -g1 -Wno-deprecated-declarations)
   target_link_libraries(${backend} PRIVATE
-    rs_record rs_topology rs_format mpi::${soname} ${CMAKE_DL_LIBS})
+    rs_record rs_topology rs_format mpi::${soname} m ${CMAKE_DL_LIBS})
   target_link_options(${backend} PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/backend.map LINKER:--gc-sections)
   rs_place(${backend} ${RS_PRIVATE_LIB_DIR})
@@ -59,7 +59,8 @@ set_source_files_properties(shim/trampolines.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-xassembler-with-cpp;-g0"
   OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/symbols.inc)
 
-add_library(shim SHARED shim/hooks.c shim/lookup.c shim/resolve.c shim/trampolines.S shim/weak.c)
+add_library(shim SHARED
+  shim/hooks.c shim/load.c shim/lookup.c shim/resolve.c shim/trampolines.S shim/weak.c)
 set_target_properties(shim PROPERTIES OUTPUT_NAME rankscope)
 target_include_directories(shim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(shim PRIVATE rs_base Threads::Threads ${CMAKE_DL_LIBS})

@@ -36,5 +36,11 @@ static void thread_begin(int role)
 }
 
 RS_EXPORT const struct rs_backend rankscope_backend_1 = {
-    wrap, child_role, thread_begin, rs_recorder_thread_end, rs_region_begin, rs_region_end,
+    .wrap = wrap,
+    .child_role = child_role,
+    .pins_threads = rs_recorder_pins_threads,
+    .thread_begin = thread_begin,
+    .thread_end = rs_recorder_thread_end,
+    .region_begin = rs_region_begin,
+    .region_end = rs_region_end,
 };

@@ -2,6 +2,8 @@
 #ifndef RS_BACKEND_H
 #define RS_BACKEND_H
 
+#include <stdbool.h>
+
 #define RS_BACKEND_SYMBOL "rankscope_backend_1"
 
 /* All are thread-safe. */
@@ -9,8 +11,9 @@ struct rs_backend {
     /* The wrapper for `symbol`, which from now on calls `real`; or NULL if there is none. */
     void *(*wrap)(const char *symbol, void *real);
 
-    /* Asked of a thread's creator, and passed to thread_begin on the new thread. */
+    /* Asked of a thread's creator. The role is passed to thread_begin on the new thread. */
     int (*child_role)(void);
+    bool (*pins_threads)(void);
     void (*thread_begin)(int role);
     void (*thread_end)(void);
 

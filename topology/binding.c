@@ -6,7 +6,8 @@
 
 #include "runtime/base/base.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Recursive, since a signal handler may call MPI_Finalize, which gives the seats back. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct seat {
     hwloc_cpuset_t cpuset;
     int threads;

@@ -23,6 +23,13 @@ enum { RS_EXCHANGE_HAS_STATUS = false };
 enum { RS_EXCHANGE_HAS_STATUS = true };
 #endif
 
+/* Open MPI's Fortran routines copy statuses back only after success. */
+#ifdef OPEN_MPI
+enum { RS_FORTRAN_HAS_STATUS_OF_ERRORS = false };
+#else
+enum { RS_FORTRAN_HAS_STATUS_OF_ERRORS = true };
+#endif
+
 /* The two common ABIs fix these members of a status, and a call to read them costs ten times more.
  */
 static inline uint64_t rs_status_bytes(const MPI_Status *status)

@@ -33,6 +33,17 @@ static int world_rank_in(MPI_Group group, int rank)
     return world_rank == MPI_UNDEFINED ? RS_OUTSIDE : world_rank;
 }
 
+/* A group that a spawned world has a part in need not begin with one of its ranks. */
+static int first_in(MPI_Group group)
+{
+    int size = 0, first = RS_OUTSIDE;
+
+    PMPI_Group_size(group, &size);
+    for (int rank = 0; rank < size && first == RS_OUTSIDE; rank++)
+        first = world_rank_in(group, rank);
+    return first;
+}
+
 /* One rank at a time: translating a whole group takes the square of its size in Open MPI. */
 int rs_comm_peer_slowly(struct rs_comm *comm, int rank)
 {
@@ -50,7 +61,8 @@ void rs_comm_release(struct rs_comm *comm)
     comm->peers = 0;
     free(comm->world_ranks);
     free(comm->neighbors);
-    PMPI_Group_free(&comm->group);
+    if (world_group != MPI_GROUP_NULL) /* else an error handler has called MPI_Finalize */
+        PMPI_Group_free(&comm->group);
     pthread_mutex_lock(&lock);
     comm->next_free = free_records;
     free_records = comm;
@@ -102,11 +114,11 @@ static struct rs_comm *describe(MPI_Comm handle)
     PMPI_Comm_rank(handle, &comm->rank);
     PMPI_Comm_size(handle, &comm->size);
     PMPI_Comm_group(handle, &comm->group);
-    comm->first = comm->remote_first = world_rank_in(comm->group, 0);
+    comm->first = comm->remote_first = first_in(comm->group);
     if (inter) {
         PMPI_Group_free(&comm->group);
         PMPI_Comm_remote_group(handle, &comm->group);
-        comm->remote_first = world_rank_in(comm->group, 0);
+        comm->remote_first = first_in(comm->group);
     }
     PMPI_Group_size(comm->group, &comm->peers);
     return comm;
@@ -122,6 +134,7 @@ static void list(struct rs_comm *comm, int64_t parent)
         .inter = comm->inter,
         .local_rank = comm->rank,
         .side = (unsigned)comm->first > (unsigned)comm->remote_first,
+        .deputy = comm->rank && comm->first == rs_spool->rank,
     };
 
     comm->row = row.number ? rs_arena_add(&rs_spool->comms, &row, sizeof row) : NULL;

@@ -9,12 +9,12 @@ struct rs_comm {
     MPI_Comm handle;  /* MPI_COMM_NULL once the application has freed it */
     uint64_t payload; /* of an envelope on it, with no bytes */
     int peers;        /* the size of the group that a rank argument refers to */
-    int *world_ranks; /* of those, less RS_UNKNOWN; NULL in MPI_COMM_WORLD */
+    int *world_ranks; /* minus RS_UNKNOWN, so 0 until translated; NULL in MPI_COMM_WORLD */
     int rank, size;   /* in the local group */
     bool inter;
 
     MPI_Group group;         /* of the peers; kept, since a receive may outlive the communicator */
-    int first, remote_first; /* the world rank of each group's rank 0 */
+    int first, remote_first; /* the world rank of each group's first member in this world */
     struct rs_neighbors *neighbors; /* malloc'd at its first neighbourhood collective */
     int64_t id;
     uint64_t derived; /* how many communicators have been made from it */

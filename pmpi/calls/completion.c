@@ -46,6 +46,11 @@ RS_HOT MPI_Status *note_handles(struct rs_mpi_call *call, int count, const void 
     return statuses;
 }
 
+void rs_watch_handles(struct rs_mpi_call *call, int count, const void *requests)
+{
+    note_handles(call, count, requests);
+}
+
 void *rs_watch_one_of(struct rs_mpi_call *call, int count, const void *requests, void *status)
 {
     note_handles(call, count, requests);
@@ -134,18 +139,31 @@ void rs_credit_completed(struct rs_call *call, const struct rs_request *request,
     credit(call, request, status);
 }
 
-/* Request `index` of the call has completed with `status`, or has failed if that is NULL. */
-RS_HOT void complete(struct rs_mpi_call *call, int index, const MPI_Status *status)
+/* Open MPI's MPI_Waitall reports success for such a persistent receive, if it is given statuses. */
+RS_HOT bool is_truncated(const struct rs_request *request, const MPI_Status *status)
+{
+    return rs_unlikely(request->persistent) && request->type == RS_REQUEST_RECEIVE &&
+           rs_status_bytes(status) > rs_envelope_bytes(request->spool.envelope) &&
+           !rs_status_cancelled(status);
+}
+
+/*
+ * Request `index` of the call has completed with `status`, or has failed if that is NULL. Returns
+ * NULL, or its communicator if the status hides a truncation.
+ */
+RS_HOT struct rs_comm *complete(struct rs_mpi_call *call, int index, const MPI_Status *status)
 {
     uint64_t key = RS_KEY(call->handles[index]);
     struct rs_shard *shard = rs_shard_lock(key);
     struct rs_request **link = rs_request_link(shard, key, call->record.thread->spool.entered);
-    struct rs_comm *held = NULL;
+    struct rs_comm *held = NULL, *truncated = NULL;
 
     if (link) {
         struct rs_request *request = *link;
 
-        if (request->active && status)
+        if (request->active && status && is_truncated(request, status))
+            truncated = request->comm;
+        else if (request->active && status)
             credit(&call->record, request, status);
         if (rs_unlikely(request->persistent) &&
             rs_request_at(call, call->requests, index) != MPI_REQUEST_NULL) {
@@ -159,13 +177,28 @@ RS_HOT void complete(struct rs_mpi_call *call, int index, const MPI_Status *stat
     rs_shard_unlock(shard);
     if (held)
         rs_comm_release(held);
+    return truncated;
+}
+
+/* The caller ignores statuses, and would have had the error but for ours. */
+static RS_RARE int raise_truncation(const struct rs_comm *comm)
+{
+    PMPI_Comm_call_errhandler(comm->handle == MPI_COMM_NULL ? MPI_COMM_WORLD : comm->handle,
+                              MPI_ERR_TRUNCATE);
+    return MPI_ERR_IN_STATUS;
 }
 
 static bool failed_in_status(const struct rs_mpi_call *call)
 {
     int class = MPI_SUCCESS;
 
-    return PMPI_Error_class(call->error, &class) == MPI_SUCCESS && class == MPI_ERR_IN_STATUS;
+    if (PMPI_Error_class(call->error, &class) != MPI_SUCCESS || class != MPI_ERR_IN_STATUS)
+        return false;
+    if (call->binding == RS_C || RS_FORTRAN_HAS_STATUS_OF_ERRORS)
+        return true;
+    rs_note("failed-wait", "a wait failed and this MPI gives Fortran no statuses then; what its "
+                           "requests received is not counted");
+    return false;
 }
 
 /* After an error: request `index` has the status at `place`, which says how it fared. */
@@ -205,11 +238,19 @@ void rs_after_all(struct rs_mpi_call *call, const int *flag)
         return;
     }
     rs_call_record(&call->record, RS_TRACE_CALL);
-    if (rs_unlikely(call->error))
+    if (rs_unlikely(call->error)) {
         after_all_failed(*call);
-    else
-        for (int i = 0; i < call->count; i++)
-            complete(call, i, rs_status_at(call, i, &copy));
+        return;
+    }
+
+    const struct rs_comm *truncated = NULL;
+    for (int i = 0; i < call->count; i++) {
+        const struct rs_comm *comm = complete(call, i, rs_status_at(call, i, &copy));
+        truncated = truncated ? truncated : comm;
+    }
+    if (rs_unlikely(truncated) && !flag && call->binding == RS_C &&
+        (call->statuses == call->few->statuses || call->statuses == call->record.thread->scratch))
+        call->error = raise_truncation(truncated);
 }
 
 /* The place in the call's list of an index that it returned, or -1. */

@@ -4,7 +4,8 @@
 
 #include "pmpi/calls/requests.h"
 
-/* Note the handles before the call. Both return the status argument to pass on. */
+/* These note the handles before the call. The last two return the status argument to pass on. */
+void rs_watch_handles(struct rs_mpi_call *call, int count, const void *requests);
 void *rs_watch_one_of(struct rs_mpi_call *call, int count, const void *requests, void *status);
 void *rs_watch_each_of(struct rs_mpi_call *call, int count, const void *requests, void *statuses);
 
@@ -23,7 +24,9 @@ void rs_before_cancel(struct rs_mpi_call *call, const void *request);
 extern bool rs_orphans_allowed;
 void rs_before_request_free(struct rs_mpi_call *call, void *request);
 void rs_after_request_free(struct rs_mpi_call *call);
-void rs_before_disconnect(struct rs_mpi_call *call, const void *handle);
+void rs_before_free(struct rs_mpi_call *call, const void *comm);
+void rs_before_disconnect(struct rs_mpi_call *call, const void *comm);
+void rs_before_type_free(struct rs_mpi_call *call, const void *type);
 void rs_orphans_settle(struct rs_call *call);
 
 #endif

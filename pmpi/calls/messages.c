@@ -36,12 +36,18 @@ RS_HOT struct rs_request *track(struct rs_mpi_call *call, const void *request,
                                 enum rs_request_type type, struct rs_envelope envelope,
                                 bool persistent)
 {
-    struct rs_request *entry = rs_request_add(
-        &call->record, RS_KEY(rs_request_at(call, request, 0)), type, envelope, persistent);
+    struct rs_request *entry = rs_track(call, request, type, envelope, persistent);
 
-    if (rs_envelope_peer(envelope) == RS_ANY && entry)
+    if ((rs_envelope_peer(envelope) == RS_ANY || (persistent && type == RS_REQUEST_RECEIVE)) &&
+        entry)
         rs_comm_hold(entry->comm = call->comm);
     return entry;
+}
+
+void rs_track_if_untracked(struct rs_mpi_call *call, const void *request)
+{
+    if (!call->tracked && !call->error)
+        rs_track(call, request, RS_REQUEST_OTHER, RS_NO_ENVELOPE, false);
 }
 
 void rs_after_send(struct rs_mpi_call *call, MPI_Count count, MPI_Datatype type)
@@ -130,12 +136,15 @@ static void start(struct rs_call *call, struct rs_request *request)
     }
 }
 
-void rs_after_start(struct rs_mpi_call *call, int count, const void *requests)
+/* Open MPI gives a buffered send a new handle if its last message is still in the buffer. */
+void rs_after_start(struct rs_mpi_call *call)
 {
     rs_after(call);
-    for (int i = 0; !call->error && i < count; i++) {
-        struct rs_request *request =
-            rs_request_find(&call->record, RS_KEY(rs_request_at(call, requests, i)));
+    for (int i = 0; !call->error && i < call->count; i++) {
+        uint64_t was = RS_KEY(call->handles[i]),
+                 is = RS_KEY(rs_request_at(call, call->requests, i));
+        struct rs_request *request = rs_likely(was == is) ? rs_request_find(&call->record, is)
+                                                          : rs_request_move(&call->record, was, is);
         if (request && request->persistent)
             start(&call->record, request);
     }

@@ -7,6 +7,9 @@
 
 #include "pmpi/calls/requests.h"
 
+/* Ends every call that makes a request. */
+void rs_track_if_untracked(struct rs_mpi_call *call, const void *request);
+
 void rs_after_send(struct rs_mpi_call *call, MPI_Count count, MPI_Datatype type);
 void rs_after_receive(struct rs_mpi_call *call);
 void rs_after_isend(struct rs_mpi_call *call, MPI_Count count, MPI_Datatype type,
@@ -22,7 +25,7 @@ void rs_after_isendrecv(struct rs_mpi_call *call, MPI_Count count, MPI_Datatype 
 /* A persistent request counts at each MPI_Start, for the site of that call. */
 void rs_after_persistent(struct rs_mpi_call *call, enum rs_request_type request_type,
                          MPI_Count count, MPI_Datatype type, const void *request);
-void rs_after_start(struct rs_mpi_call *call, int count, const void *requests);
+void rs_after_start(struct rs_mpi_call *call); /* after rs_watch_handles */
 
 /* `flag` is NULL for a probe that blocks, and `message` for one that does not match. */
 void rs_after_probe(struct rs_mpi_call *call, const int *flag, const void *message);

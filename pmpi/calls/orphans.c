@@ -2,9 +2,12 @@
  * Requests that the application frees before they complete.
  *
  * Nobody would ever learn what such a receive got, or whether such a send was cancelled. So we keep
- * the request, give MPI_Request_free an idle one to free in its place, and free ours once it has
- * completed, as MPI itself would have.
+ * the request, give MPI_Request_free an idle one to free in its place, and free ours when we find
+ * it complete. That may run the delete callbacks of its communicator or datatype, which may call
+ * MPI: so we look before the application frees either, and never with the lock held.
  */
+#include <sys/queue.h>
+
 #include "pmpi/calls/completion.h"
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
@@ -12,13 +15,35 @@
 /* The idle request needs MPI_COMM_SELF, which a program that uses only Sessions lacks. */
 bool rs_orphans_allowed;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct orphan {
+struct orphan {
+    STAILQ_ENTRY(orphan) link;
     MPI_Request handle;
     struct rs_request request;
-} * orphans;
-static size_t capacity, cursor;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static STAILQ_HEAD(, orphan) queue = STAILQ_HEAD_INITIALIZER(queue);
 static _Atomic size_t count;
+
+static void put(struct orphan *orphan)
+{
+    pthread_mutex_lock(&lock);
+    STAILQ_INSERT_TAIL(&queue, orphan, link);
+    count++;
+    pthread_mutex_unlock(&lock);
+}
+
+static struct orphan *take(void)
+{
+    pthread_mutex_lock(&lock);
+    struct orphan *orphan = STAILQ_FIRST(&queue);
+    if (orphan) {
+        STAILQ_REMOVE_HEAD(&queue, link);
+        count--;
+    }
+    pthread_mutex_unlock(&lock);
+    return orphan;
+}
 
 static void note_lost(void)
 {
@@ -29,21 +54,21 @@ static void note_lost(void)
 static bool adopt(struct rs_mpi_call *call, void *place, const struct rs_request *request)
 {
     RS_GUARD;
+    struct orphan *orphan = rs_orphans_allowed ? malloc(sizeof *orphan) : NULL;
     MPI_Request idle;
 
-    pthread_mutex_lock(&lock);
-    bool adopted =
-        rs_orphans_allowed && rs_reserve(&orphans, &capacity, count + 1, sizeof *orphans) == 0 &&
-        PMPI_Recv_init(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &idle) == MPI_SUCCESS;
-    if (adopted) {
-        orphans[count++] = (struct orphan){rs_request_at(call, place, 0), *request};
-        if (call->binding == RS_C)
-            *(MPI_Request *)place = idle;
-        else
-            *(MPI_Fint *)place = PMPI_Request_c2f(idle);
+    if (!orphan ||
+        PMPI_Recv_init(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &idle) != MPI_SUCCESS) {
+        free(orphan);
+        return false;
     }
-    pthread_mutex_unlock(&lock);
-    return adopted;
+    *orphan = (struct orphan){.handle = rs_request_at(call, place, 0), .request = *request};
+    put(orphan);
+    if (call->binding == RS_C)
+        *(MPI_Request *)place = idle;
+    else
+        *(MPI_Fint *)place = PMPI_Request_c2f(idle);
+    return true;
 }
 
 void rs_before_request_free(struct rs_mpi_call *call, void *request)
@@ -55,6 +80,7 @@ void rs_before_request_free(struct rs_mpi_call *call, void *request)
         return;
 
     bool has_news = entry.active && entry.type != RS_REQUEST_COLLECTIVE &&
+                    entry.type != RS_REQUEST_OTHER &&
                     (entry.type != RS_REQUEST_SEND || entry.cancelled);
     /* A file's request must not outlive the file. */
     bool on_file = entry.type == RS_REQUEST_READ || entry.type == RS_REQUEST_WRITE;
@@ -66,59 +92,67 @@ void rs_before_request_free(struct rs_mpi_call *call, void *request)
         rs_comm_release(entry.comm);
 }
 
-/* Under the lock. Lets the orphan go if it has completed, or in any case if this is the `end`. */
-static bool settle(struct rs_call *call, struct orphan *orphan, bool end)
+/* Lets the orphan go if it has completed, or in any case if this is its `end`. */
+static void settle(struct rs_call *call, struct orphan *orphan, bool end)
 {
     MPI_Status status;
-    int done = 0;
+    int done = 0, error = PMPI_Request_get_status(orphan->handle, &done, &status);
 
-    PMPI_Request_get_status(orphan->handle, &done, &status);
-    if (!done && !end)
-        return false;
-    if (done)
-        rs_credit_completed(call, &orphan->request, &status);
-    else
+    if (!done && !error && !end) {
+        put(orphan);
+        return;
+    }
+    if (!done)
         note_lost();
+    else if (!error)
+        rs_credit_completed(call, &orphan->request, &status);
     PMPI_Request_free(&orphan->handle);
     if (orphan->request.comm)
         rs_comm_release(orphan->request.comm);
-    *orphan = orphans[--count];
-    return true;
+    free(orphan);
+}
+
+/* Looks at so many orphans. Those on `ending`, which may be NULL, go in any case. */
+static void look_at(struct rs_call *call, size_t many, const struct rs_comm *ending)
+{
+    RS_GUARD;
+
+    for (struct orphan *orphan; many-- && (orphan = take());)
+        settle(call, orphan,
+               ending &&
+                   rs_with_bytes(orphan->request.spool.envelope, 0).payload == ending->payload);
 }
 
 /* Each call adds at most one orphan and looks at two, so completed ones never pile up. */
 void rs_after_request_free(struct rs_mpi_call *call)
 {
     rs_after(call);
-    if (!count)
-        return;
+    if (count)
+        look_at(&call->record, RS_MIN(count, 2), NULL);
+}
 
-    RS_GUARD;
-    pthread_mutex_lock(&lock);
-    for (int i = 0; i < 2 && count; i++) {
-        cursor %= count;
-        cursor += !settle(&call->record, &orphans[cursor], false);
-    }
-    pthread_mutex_unlock(&lock);
+void rs_before_free(struct rs_mpi_call *call, const void *comm)
+{
+    rs_before_comm_free(call, comm);
+    look_at(&call->record, count, NULL);
 }
 
 /* MPI_Comm_disconnect may wait until no request refers to the communicator. */
-void rs_before_disconnect(struct rs_mpi_call *call, const void *handle)
+void rs_before_disconnect(struct rs_mpi_call *call, const void *comm)
 {
-    RS_GUARD;
-    const struct rs_comm *comm = rs_before_comm_free(call, handle);
+    look_at(&call->record, count, rs_before_comm_free(call, comm));
+}
 
-    pthread_mutex_lock(&lock);
-    for (size_t i = count; comm && i--;)
-        if (rs_with_bytes(orphans[i].request.spool.envelope, 0).payload == comm->payload)
-            settle(&call->record, &orphans[i], true);
-    pthread_mutex_unlock(&lock);
+void rs_before_type_free(struct rs_mpi_call *call, const void *type)
+{
+    look_at(&call->record, count, NULL);
+    if (rs_threaded && type)
+        rs_datatypes_keep_size(call->binding == RS_C ? *(const MPI_Datatype *)type
+                                                     : PMPI_Type_f2c(*(const MPI_Fint *)type));
 }
 
 void rs_orphans_settle(struct rs_call *call)
 {
-    pthread_mutex_lock(&lock);
-    while (count)
-        settle(call, orphans, true);
-    pthread_mutex_unlock(&lock);
+    for (struct orphan *orphan; (orphan = take());)
+        settle(call, orphan, true);
 }

@@ -5,15 +5,29 @@
 #include "runtime/record/notes.h"
 
 struct rs_shard rs_shards[1 << RS_SHARD_BITS];
+unsigned rs_shard_mask;
 
 static struct rs_request *first_buckets[RS_COUNT(rs_shards)];
 
 void rs_requests_start(void)
 {
+    rs_shard_mask = rs_threaded ? RS_COUNT(rs_shards) - 1 : 0;
     for (size_t i = 0; i < RS_COUNT(rs_shards); i++) {
         pthread_mutex_init(&rs_shards[i].lock, NULL);
         rs_shards[i].buckets = &first_buckets[i];
     }
+}
+
+/* Many programs leave a receive posted that nothing matches, so this is worth a row but no line. */
+void rs_requests_note_open(void)
+{
+    const struct rs_spool_request *request = rs_at(rs_spool->requests);
+
+    while (request && request->pending != RS_PENDING_RECEIVE)
+        request = rs_at(request->next);
+    if (request)
+        rs_note_quietly("open-request", "a receive was not seen to complete; if it did so within a "
+                                        "callback, what it received is not counted");
 }
 
 /* Each chain splits into two and keeps its order, newest first. Without memory, chains grow. */
@@ -80,4 +94,17 @@ bool rs_request_take(const struct rs_call *call, uint64_t key, struct rs_request
     }
     rs_shard_unlock(shard);
     return link;
+}
+
+struct rs_request *rs_request_move(const struct rs_call *call, uint64_t from, uint64_t to)
+{
+    struct rs_request old, *request = NULL;
+
+    if (rs_request_take(call, from, &old))
+        request = rs_request_add(call, to, old.type, old.spool.envelope, true);
+    if (request) {
+        request->comm = old.comm;
+        request->transfer = old.transfer;
+    }
+    return request;
 }

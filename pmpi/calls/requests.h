@@ -4,13 +4,15 @@
  * The table belongs to the process, since any thread may complete a request. A handle can stand for
  * several entries at once: libraries give the same one to all sends that are done at once, and one
  * that a thread has just completed may go to another thread before the first has told us. So a
- * call takes the newest entry that was posted before the call began.
+ * call takes the newest entry that was posted before the call began. For that to be its own, every
+ * request has an entry, also one that we learn nothing from.
  */
 #ifndef RS_REQUESTS_H
 #define RS_REQUESTS_H
 
 #include "pmpi/calls/traffic.h"
 
+/* Ranges of these are compared, so their order matters. */
 enum rs_request_type {
     RS_REQUEST_SEND,
     RS_REQUEST_RECEIVE,
@@ -20,6 +22,7 @@ enum rs_request_type {
     RS_REQUEST_COLLECTIVE,    /* persistent: the others are credited when they are posted */
     RS_REQUEST_READ,
     RS_REQUEST_WRITE,
+    RS_REQUEST_OTHER,
 };
 
 struct rs_request {
@@ -27,14 +30,14 @@ struct rs_request {
     struct rs_request *next; /* in its bucket, or among the free */
     uint64_t key;
     struct rs_site *site; /* that posted it */
-    struct rs_comm *comm; /* held, for a wildcard source; else NULL */
+    struct rs_comm *comm; /* held, for a wildcard source or a persistent receive; else NULL */
     uint64_t post;
     struct rs_transfer transfer; /* of a collective */
     uint8_t type;
     bool persistent, active, cancelled;
 };
 
-/* One part of the table. Without threads there is one, and it is not locked. */
+/* One part of the table. Without threads at the start there is one, locked only if some come. */
 struct rs_shard {
     _Alignas(64) pthread_mutex_t lock;
     struct rs_request **buckets;
@@ -44,8 +47,10 @@ struct rs_shard {
 
 enum { RS_SHARD_BITS = 6 };
 extern struct rs_shard rs_shards[1 << RS_SHARD_BITS] __attribute__((visibility("hidden")));
+extern unsigned rs_shard_mask __attribute__((visibility("hidden")));
 
 void rs_requests_start(void);
+void rs_requests_note_open(void); /* at the end */
 bool rs_shard_refill(struct rs_shard *shard);
 
 RS_HOT uint64_t rs_request_hash(uint64_t key)
@@ -58,7 +63,8 @@ RS_HOT struct rs_shard *rs_shard_lock(uint64_t key)
     if (rs_likely(!rs_threaded))
         return rs_shards;
 
-    struct rs_shard *shard = &rs_shards[rs_request_hash(key) >> (64 - RS_SHARD_BITS)];
+    struct rs_shard *shard =
+        &rs_shards[rs_request_hash(key) >> (64 - RS_SHARD_BITS) & rs_shard_mask];
     pthread_mutex_lock(&shard->lock);
     return shard;
 }
@@ -120,6 +126,16 @@ RS_HOT struct rs_request *rs_request_add(const struct rs_call *call, uint64_t ke
     return request;
 }
 
+/* The same for a request, which `request` points to. */
+RS_HOT struct rs_request *rs_track(struct rs_mpi_call *call, const void *request,
+                                   enum rs_request_type type, struct rs_envelope envelope,
+                                   bool persistent)
+{
+    call->tracked = true;
+    return rs_request_add(&call->record, RS_KEY(rs_request_at(call, request, 0)), type, envelope,
+                          persistent);
+}
+
 /* With the shard locked: the link to the entry that a call begun at `entered` means, or NULL. */
 RS_HOT struct rs_request **rs_request_link(struct rs_shard *shard, uint64_t key, uint64_t entered)
 {
@@ -149,8 +165,10 @@ RS_HOT void rs_request_remove(struct rs_shard *shard, struct rs_request **link)
 /* The entry for a handle that the calling thread is using, or NULL. */
 struct rs_request *rs_request_find(const struct rs_call *call, uint64_t key);
 
-/* Removes that entry, and leaves a copy, with its hold on a communicator. False if there is none.
- */
+/* Removes that entry, and leaves a copy with its hold on a communicator. False if there is none. */
 bool rs_request_take(const struct rs_call *call, uint64_t key, struct rs_request *copy);
+
+/* Gives the entry of a persistent request another handle. Returns it, or NULL. */
+struct rs_request *rs_request_move(const struct rs_call *call, uint64_t from, uint64_t to);
 
 #endif

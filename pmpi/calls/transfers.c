@@ -15,8 +15,7 @@ static struct rs_request *track_transfer(struct rs_mpi_call *call, const void *r
     rs_after(call);
     if (call->error)
         return NULL;
-    return rs_request_add(&call->record, RS_KEY(rs_request_at(call, request, 0)), type,
-                          RS_NO_ENVELOPE, type == RS_REQUEST_COLLECTIVE);
+    return rs_track(call, request, type, RS_NO_ENVELOPE, type == RS_REQUEST_COLLECTIVE);
 }
 
 void rs_after_collective_init(struct rs_mpi_call *call, struct rs_transfer transfer,

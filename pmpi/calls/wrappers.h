@@ -20,6 +20,16 @@
 /* The body that a function's Fortran wrappers share. */
 #define RS_SHARED __attribute__((noinline))
 
+RS_HOT void rs_finish(const struct rs_mpi_call *call)
+{
+    if (rs_unlikely(call->under_way))
+        rs_call_unwind();
+    if (rs_unlikely(call->holds_comm))
+        rs_comm_release(call->comm);
+}
+
+#define RS_FINISHED __attribute__((cleanup(rs_finish)))
+
 struct rs_wrapper {
     const char *symbol;
     void *code;

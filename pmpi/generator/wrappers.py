@@ -13,6 +13,8 @@ FROM_FORTRAN = {
     "MPI_Op": "PMPI_Op_f2c",
 }
 INTEGERS = {"int": "MPI_Fint", "MPI_Count": "MPI_Count", "MPI_Aint": "MPI_Aint"}
+# Their last parameter points to requests that exist already.
+TAKE_REQUESTS = {"MPI_Start", "MPI_Startall", "MPI_Cancel", "MPI_Request_free"}
 # Worth a specialised copy of the recording code each.
 FREQUENT = {
     *("Send", "Recv", "Sendrecv", "Isend", "Irecv", "Iprobe", "Start", "Startall"),
@@ -56,6 +58,10 @@ class Function:
             f'{{"{self.name}", "{self.behaviour.kind}", {self.number}, {moves_data}}};\n'
         )
 
+    def makes_request(self) -> bool:
+        requests = [p for p in self.prototype.parameters[-1:] if p.base == "MPI_Request"]
+        return any(not p.by_value for p in requests) and self.name not in TAKE_REQUESTS
+
     def steps(self, values: list[str], binding: str, caller: str) -> tuple[str, str, str]:
         """The condition that enters the call, and the lines before and after the real one."""
         known = dict(zip(self.behaviour.parameters, values))
@@ -63,9 +69,12 @@ class Function:
         known["last"] = values[-1] if values else ""
         enter = with_call(self.behaviour.enter, f"&call, &about_{self.name}, {caller}")
         before = f"    {self.behaviour.before};\n" if self.behaviour.before else ""
+        before += "    call.under_way = true;\n"
         after = f"    {with_call(self.behaviour.after)};\n"
+        if self.makes_request():
+            after += "    rs_track_if_untracked(&call, {last});\n"
         start = (
-            "    struct rs_mpi_call call;\n    struct rs_few few;\n\n"
+            "    RS_FINISHED struct rs_mpi_call call;\n    struct rs_few few;\n\n"
             f"    rs_prepare(&call, {binding}, &few);\n    if (!{enter})"
         )
         return start.format_map(known), before.format_map(known), after.format_map(known)

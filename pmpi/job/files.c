@@ -196,13 +196,23 @@ static char *recover_command(const struct rs_job *job)
     return command;
 }
 
+enum { FAREWELL_WORDS = 160 }; /* bytes, for all of the line but the command */
+
+void rs_files_prepare_farewell(struct rs_job *job)
+{
+    job->recover_command = job->spool_directory ? recover_command(job) : NULL;
+    if (job->recover_command)
+        job->farewell = malloc(strlen(job->recover_command) + FAREWELL_WORDS);
+}
+
 void rs_files_say_how_to_recover(const struct rs_job *job, const char *why)
 {
-    char *command = job->spool_directory ? recover_command(job) : NULL;
-
-    if (command && rs_rollcall_claim(job, "farewell"))
-        rs_say("rank %d %s; for the profile so far, run on its node: %s", job->rank, why, command);
-    free(command);
+    if (!job->farewell || !rs_rollcall_claim(job, "farewell"))
+        return;
+    snprintf(job->farewell, strlen(job->recover_command) + FAREWELL_WORDS,
+             "rank %d %s; for the profile so far, run on its node: %s", job->rank, why,
+             job->recover_command);
+    rs_say_text(job->farewell);
 }
 
 static char *hint_path(const struct rs_job *job)
@@ -216,23 +226,22 @@ void rs_files_leave_hint(const struct rs_job *job)
 {
     struct rlimit limit;
 
-    if (!job->speaks || !job->spool_directory ||
+    if (!job->speaks || !job->recover_command ||
         (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < 65536))
         return;
 
-    char *path = hint_path(job), *command = recover_command(job);
-    int fd = path && command ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    char *path = hint_path(job);
+    int fd = path ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
     if (fd >= 0) {
         dprintf(fd,
                 "Rankscope removes this file when the job has ended and its profile is written.\n"
                 "If the job has died or hangs, this makes a profile of what it has done, on %s:\n\n"
                 "    %s\n\n"
                 "Each node has such a directory: copy them together, or name them all.\n",
-                (const char *)rs_at(rs_spool->host), command);
+                (const char *)rs_at(rs_spool->host), job->recover_command);
         close(fd);
     }
     free(path);
-    free(command);
 }
 
 void rs_files_remove_hint(const struct rs_job *job)

@@ -22,8 +22,9 @@ struct rs_job {
     int node_rank;
 
     char *output;          /* absolute */
-    char *spool_directory; /* these two are NULL if the spool is not in a file */
-    char *spool_file;
+    char *spool_directory; /* these are NULL if the spool is not in a file */
+    char *spool_file, *recover_command;
+    char *farewell;   /* room for the line that quotes that command */
     int directory_fd; /* kept, and locked if it can be, while the ranks are not together */
     bool directory_is_locked;
     bool speaks; /* for the job, or when the ranks are not together, for its spool directory */
@@ -49,6 +50,7 @@ bool rs_rollcall_awaits_latecomers(const struct rs_job *job);
 /* Once rank 0 has called the first, the ranks of its node wait in the second until it comes too. */
 void rs_rollcall_detain(const struct rs_job *job);
 void rs_rollcall_dismiss(const struct rs_job *job);
+void rs_rollcall_disown(void); /* in the child of a fork, which must not keep them waiting */
 
 /* hydra.c: the roll call across nodes under MPICH's launcher. All ranks get the same answer. */
 void rs_hydra_sign(const struct rs_job *job);
@@ -59,7 +61,8 @@ void rs_files_name(struct rs_job *job);
 int rs_files_open_spool(struct rs_job *job); /* opens the arena; returns 0 or a negative errno */
 void rs_files_leave_hint(const struct rs_job *job);
 void rs_files_remove_hint(const struct rs_job *job);
-void rs_files_say_how_to_recover(const struct rs_job *job, const char *why);
+void rs_files_prepare_farewell(struct rs_job *job);
+void rs_files_say_how_to_recover(const struct rs_job *job, const char *why); /* without malloc */
 bool rs_files_leave_last(struct rs_job *job); /* whether no other rank is using the directory */
 char *rs_files_helper(void);
 

@@ -35,7 +35,10 @@ static void complain(const char *message)
 
 static void disown(void)
 {
+    RS_GUARD;
+
     phase = ENDED;
+    rs_rollcall_disown();
     rs_recorder_disown();
 }
 
@@ -60,6 +63,7 @@ static bool prepare(struct rs_mpi_call *call, const struct rs_function *function
 /* Every rank goes through every step, whatever has failed, since the others wait in them. */
 static void start(MPI_Group world)
 {
+    RS_GUARD_FLOATS;
     struct rs_recorder_setup setup = {
         .events = job.options.events,
         .traced = rs_options_trace_budget(&job.options, job.ranks) > 0,
@@ -71,6 +75,7 @@ static void start(MPI_Group world)
     rs_rollcall_settle();
     if (records) {
         rs_describe_job(&job);
+        rs_files_prepare_farewell(&job);
         rs_files_leave_hint(&job);
     }
     rs_placement_start(&job, &setup);
@@ -99,12 +104,14 @@ static void stop(void)
 static int on_finalize(MPI_Comm self, int key, void *value, void *extra)
 {
     RS_GUARD;
+    RS_GUARD_FLOATS;
     struct rs_mpi_call call;
     struct rs_few few;
 
     (void)self, (void)key, (void)value, (void)extra;
     if (phase >= STOPPED)
         return MPI_SUCCESS;
+    rs_call_check_returned();
     rs_recorder_pause(false);
     rs_recorder_read_now();
     rs_prepare(&call, RS_C, &few);
@@ -112,6 +119,7 @@ static int on_finalize(MPI_Comm self, int key, void *value, void *extra)
         rs_leave(&call, MPI_SUCCESS);
         rs_after_lifecycle(&call);
         rs_orphans_settle(&call.record);
+        rs_requests_note_open();
     }
     stop();
     rs_comms_stop();
@@ -188,6 +196,7 @@ bool rs_enter_finalize(struct rs_mpi_call *call, const struct rs_function *funct
 static void finish(void)
 {
     RS_GUARD;
+    RS_GUARD_FLOATS;
 
     if (phase != STOPPED)
         return;
@@ -195,12 +204,26 @@ static void finish(void)
     rs_ending_after_finalize(&job);
 }
 
+/* A signal handler may lead here, so nothing allocates. */
+static void say_farewell(const char *why)
+{
+    RS_GUARD;
+
+    rs_recorder_last_look();
+    rs_files_say_how_to_recover(&job, why);
+}
+
 void rs_after_finalize(struct rs_mpi_call *call)
 {
-    if (by_session)
+    if (by_session) {
         rs_after_lifecycle(call);
-    else
+    } else if (phase == FINALIZING) { /* Open MPI runs no further callback after one that fails */
+        rs_recorder_stop();
+        say_farewell("wrote no file, as when a delete callback of MPI_COMM_SELF fails");
+        phase = ENDED;
+    } else {
         finish();
+    }
 }
 
 bool rs_enter_session_init(struct rs_mpi_call *call, const struct rs_function *function,
@@ -221,6 +244,7 @@ void rs_after_session_init(struct rs_mpi_call *call, const void *session)
     RS_GUARD;
     MPI_Group world;
 
+    rs_threaded = true; /* a Session has its own thread level, whatever MPI_Init's was */
     if (!is_first(call))
         return;
 
@@ -232,7 +256,7 @@ void rs_after_session_init(struct rs_mpi_call *call, const void *session)
     }
     PMPI_Group_rank(world, &job.rank);
     PMPI_Group_size(world, &job.ranks);
-    rs_threaded = by_session = true;
+    by_session = true;
     open_sessions = 1;
     start(world);
 }
@@ -245,12 +269,8 @@ void rs_after_lifecycle(struct rs_mpi_call *call)
 
 void rs_before_abort(void)
 {
-    RS_GUARD;
-
-    if (phase >= STOPPED)
-        return;
-    rs_recorder_refresh();
-    rs_files_say_how_to_recover(&job, "called MPI_Abort");
+    if (phase < STOPPED)
+        say_farewell("called MPI_Abort");
 }
 
 /* Levels above 1 are for other tools. */
@@ -264,12 +284,10 @@ void rs_after_pcontrol(struct rs_mpi_call *call, int level)
 static void at_the_very_end(int status, void *unused)
 {
     (void)status, (void)unused;
-    if (phase == RUNNING && by_session && !open_sessions) {
+    if (phase == RUNNING && by_session && !open_sessions)
         stop();
-    } else if (phase == RUNNING) {
-        rs_recorder_refresh();
-        rs_files_say_how_to_recover(&job, "exited without MPI_Finalize");
-    }
+    else if (phase == RUNNING)
+        say_farewell("exited without MPI_Finalize");
     finish();
 }
 

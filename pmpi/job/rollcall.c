@@ -61,6 +61,7 @@ void rs_rollcall_sign(const struct rs_job *job)
     rs_hydra_sign(job);
 }
 
+/* The socket stays open: the claim lasts as long as the process. */
 bool rs_rollcall_claim(const struct rs_job *job, const char *what)
 {
     return open_name(job, what, 0, bind) >= 0 || errno != EADDRINUSE;
@@ -98,6 +99,11 @@ void rs_rollcall_dismiss(const struct rs_job *job)
     give_up(&detention);
     while (job->rank != 0 && is_taken(job, "detention", 0))
         nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+}
+
+void rs_rollcall_disown(void)
+{
+    give_up(&detention);
 }
 
 static bool node_is_whole(const struct rs_job *job)
@@ -140,12 +146,14 @@ static const char *obstacle(const struct rs_job *job)
 
 void rs_rollcall_count(struct rs_job *job)
 {
-    const char *why = job->options.merge == RS_MERGE_OFFLINE ? "" : obstacle(job);
-
-    if (why && *why)
-        rs_note("offline", "merging from spools, without MPI: %s", why);
-    if (why)
+    if (job->options.merge == RS_MERGE_OFFLINE)
         return;
+
+    const char *why = obstacle(job);
+    if (why) {
+        rs_note("offline", "merging from spools, without MPI: %s", why);
+        return;
+    }
     job->together = true;
     job->speaks = job->rank == 0;
     PMPI_Comm_dup(MPI_COMM_WORLD, &job->all);

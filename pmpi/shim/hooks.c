@@ -1,16 +1,20 @@
 /* What the shim exports besides MPI: thread creation, regions, and a word for AddressSanitizer. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <threads.h>
+#include <unistd.h>
 
 #include "pmpi/shim/shim.h"
 #include "runtime/base/base.h"
+#include "runtime/base/guard.h"
 
 struct start {
     void *(*posix_routine)(void *);
     thrd_start_t c11_routine;
     void *argument;
     int role;
+    sem_t *pinned; /* if its creator waits */
 };
 
 /* A thread from before the first MPI call may end after it, so the backend is looked up late. */
@@ -29,6 +33,8 @@ static void *run_thread(void *context)
     free(context);
     if (rs_shim_backend)
         rs_shim_backend->thread_begin(start.role);
+    if (start.pinned)
+        sem_post(start.pinned);
     pthread_cleanup_push(end_thread, NULL);
     result = start.posix_routine ? start.posix_routine(start.argument)
                                  : (void *)(intptr_t)start.c11_routine(start.argument);
@@ -56,41 +62,58 @@ static struct start *prepare(struct start start)
     return copy;
 }
 
-static void *next(void *_Atomic *cache, const char *symbol)
+/* The program may pin the new thread as soon as it has it, and is to have the last word. */
+static void await_pin(sem_t *pinned)
 {
-    if (!*cache)
-        *cache = dlsym(RTLD_NEXT, symbol);
-    return *cache;
+    RS_GUARD;
+
+    TEMP_FAILURE_RETRY(sem_wait(pinned));
+}
+
+static __typeof__(pthread_create) *_Atomic real_pthread_create;
+static __typeof__(thrd_create) *_Atomic real_thrd_create;
+
+/* Early, since a lookup clears dlerror. Another library's constructor may come earlier still. */
+__attribute__((constructor)) static void find_real_functions(void)
+{
+    if (real_thrd_create)
+        return;
+    real_pthread_create = dlsym(RTLD_NEXT, "pthread_create");
+    real_thrd_create = dlsym(RTLD_NEXT, "thrd_create");
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved names
 RS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument)
 {
-    static void *_Atomic cache;
-    __typeof__(pthread_create) *create = next(&cache, __func__);
     struct start *start = prepare((struct start){.posix_routine = routine, .argument = argument});
+    sem_t pinned;
 
+    find_real_functions();
     if (!start)
-        return create(thread, attributes, routine, argument);
+        return real_pthread_create(thread, attributes, routine, argument);
 
-    int error = create(thread, attributes, run_thread, start);
+    bool pins = rs_shim_backend && rs_shim_backend->pins_threads() && sem_init(&pinned, 0, 0) == 0;
+    start->pinned = pins ? &pinned : NULL;
+
+    int error = real_pthread_create(thread, attributes, run_thread, start);
     if (error)
         free(start);
+    else if (pins)
+        await_pin(&pinned);
     return error;
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 RS_EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
-    static void *_Atomic cache;
-    __typeof__(thrd_create) *create = next(&cache, __func__);
     struct start *start = prepare((struct start){.c11_routine = routine, .argument = argument});
 
+    find_real_functions();
     if (!start)
-        return create(thread, routine, argument);
+        return real_thrd_create(thread, routine, argument);
 
-    int result = create(thread, run_c11_thread, start);
+    int result = real_thrd_create(thread, run_c11_thread, start);
     if (result != thrd_success)
         free(start);
     return result;

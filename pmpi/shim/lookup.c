@@ -13,15 +13,48 @@ uintptr_t rs_shim_dynamic(const ElfW(Dyn) * dynamic, ElfW(Sxword) tag)
     return dynamic->d_tag == tag ? dynamic->d_un.d_val : 0;
 }
 
-/* Looks in a loaded library and in those that it needs. */
-static void *find_in(const char *library, const char *symbol)
-{
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-    void *address = handle ? dlsym(handle, symbol) : NULL;
+/* The loader lists files in the order of loading. Until they are counted, all are the first. */
+static size_t first_modules = SIZE_MAX;
 
-    if (handle)
-        dlclose(handle);
-    return address;
+struct search {
+    uintptr_t address;
+    size_t passed;
+    struct rs_module found;
+};
+
+static int match_module(struct dl_phdr_info *file, size_t size, void *context)
+{
+    struct search *search = context;
+    struct rs_module module = {UINTPTR_MAX, 0, file->dlpi_name, search->passed++ < first_modules};
+
+    (void)size;
+    for (const ElfW(Phdr) *at = file->dlpi_phdr; at < file->dlpi_phdr + file->dlpi_phnum; at++) {
+        if (at->p_type != PT_LOAD)
+            continue;
+        module.start = RS_MIN(module.start, file->dlpi_addr + at->p_vaddr);
+        module.end = RS_MAX(module.end, file->dlpi_addr + at->p_vaddr + at->p_memsz);
+    }
+    if (!rs_module_holds(&module, (void *)search->address))
+        return 0;
+    search->found = module;
+    return 1;
+}
+
+void rs_shim_count_modules(void)
+{
+    struct search for_nothing = {.address = UINTPTR_MAX};
+
+    dl_iterate_phdr(match_module, &for_nothing);
+    first_modules = for_nothing.passed;
+}
+
+struct rs_module rs_shim_module_of(const void *address)
+{
+    uintptr_t at = (uintptr_t)address;
+    struct search search = {.address = at, .found = {.start = at, .end = at + 1}};
+
+    dl_iterate_phdr(match_module, &search);
+    return search.found;
 }
 
 /* The shim's own definitions do not count, nor those of a second copy of it. */
@@ -30,11 +63,28 @@ static void *find_past_shims(void *library, const void *symbol)
     return dlsym(library, "rankscope_region_begin") ? NULL : dlsym(library, symbol);
 }
 
+static void *find_in_mpi(void *library, const void *symbol)
+{
+    return dlsym(library, "PMPI_Init") ? find_past_shims(library, symbol) : NULL;
+}
+
+void *rs_shim_find_in(const char *library, const char *symbol)
+{
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    void *address = handle ? find_past_shims(handle, symbol) : NULL;
+
+    if (handle)
+        dlclose(handle);
+    return address;
+}
+
 /* Python and others load MPI with RTLD_LOCAL, where RTLD_NEXT does not look. */
 void *rs_shim_next(const char *symbol)
 {
     void *address = dlsym(RTLD_NEXT, symbol);
 
+    if (!address)
+        address = rs_search_libraries(find_in_mpi, symbol);
     return address ? address : rs_search_libraries(find_past_shims, symbol);
 }
 
@@ -46,22 +96,19 @@ static bool is_plain_name(const char *symbol)
     return lower != upper && symbol[strlen(symbol) - 1] != '_';
 }
 
-static bool has_profiling_twin(const Dl_info *library, const char *symbol)
+static bool has_profiling_twin(const struct rs_module *library, const char *symbol)
 {
     char twin[96] = {symbol[0] == 'M' ? 'P' : 'p'};
-    Dl_info holder;
 
     memccpy(twin + 1, symbol, 0, sizeof twin - 2);
-    return dladdr(find_in(library->dli_fname, twin), &holder) &&
-           holder.dli_fbase == library->dli_fbase;
+    return rs_module_holds(library, rs_shim_find_in(library->name, twin));
 }
 
 void *rs_shim_mpi_behind(const char *symbol, void *address)
 {
-    Dl_info library;
+    struct rs_module library = rs_shim_module_of(address);
 
-    if (!dladdr(address, &library) ||
-        (is_plain_name(symbol) && !has_profiling_twin(&library, symbol)))
+    if (!library.name || (is_plain_name(symbol) && !has_profiling_twin(&library, symbol)))
         return NULL;
-    return find_in(library.dli_fname, "PMPI_Init");
+    return rs_shim_find_in(library.name, "PMPI_Init");
 }

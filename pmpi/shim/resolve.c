@@ -1,71 +1,28 @@
-/* At the first call of each MPI function, decides where it goes: to a wrapper, or straight on. */
+/*
+ * Decides where the calls of each MPI function go: to a wrapper, or straight on.
+ *
+ * A library that came with the program serves every caller, so it is put into the slot. Modules
+ * that are loaded later, as Python's are, each bring their own, and one may have a serial stand-in
+ * for MPI beside another's real one. Their calls come here each time, and are routed by caller.
+ */
+#include <ctype.h>
 #include <dlfcn.h>
-#include <link.h>
-#include <stdio.h>
+#include <stdatomic.h>
 
 #include "pmpi/shim/shim.h"
 #include "runtime/base/guard.h"
-#include "runtime/base/launch.h"
 #include "runtime/base/say.h"
 
-const struct rs_backend *_Atomic rs_shim_backend;
+/* From trampolines.S. The names are in the order of the slots, one after the other. */
+extern struct rs_slot rs_slots[], rs_slots_end[];
+extern const char rs_slot_names[];
 
-/* Found at load time: the application may change directory, and we may have a relative name. */
-static char *own_directory;
-
-static void find_own_directory(void)
-{
-    Dl_info self;
-
-    if (!own_directory && dladdr(&own_directory, &self) &&
-        (own_directory = realpath(self.dli_fname, NULL)))
-        *strrchr(own_directory, '/') = '\0';
-}
-
-__attribute__((constructor)) static void on_load(void)
-{
-    RS_GUARD;
-
-    find_own_directory();
-    rs_shim_clear_weak_references();
-    dlerror();
-}
-
-/* The soname stands for the ABI, whatever name the library was loaded by. */
-static const char *soname_of(void *address)
-{
-    struct link_map *library;
-    Dl_info info;
-
-    if (!dladdr1(address, &info, (void **)&library, RTLD_DL_LINKMAP))
-        return "unknown";
-
-    uintptr_t offset = rs_shim_dynamic(library->l_ld, DT_SONAME);
-    return offset ? (const char *)rs_shim_dynamic(library->l_ld, DT_STRTAB) + offset
-                  : basename(info.dli_fname);
-}
-
-/* Threads may race to be here: dlopen gives them all the same backend. */
-static void load_backend(void *pmpi_init)
-{
-    static _Atomic unsigned failed;
-    const char *soname = soname_of(pmpi_init);
-    char *path;
-
-    find_own_directory(); /* if another library's constructor has called MPI before ours ran */
-    if (failed || asprintf(&path, "%s/rankscope/backend-%s", own_directory, soname) < 0)
-        return;
-
-    rs_shim_clear_weak_references(); /* of a module that was loaded later, as Python's are */
-
-    void *backend = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (backend)
-        rs_shim_backend = dlsym(backend, RS_BACKEND_SYMBOL);
-    if (!rs_shim_backend && !failed++ && rs_launch_read().rank <= 0)
-        rs_say("this job is not profiled: there is no usable backend for its MPI, %s (%s)", soname,
-               dlerror());
-    free(path);
-}
+/* Lists of these only grow. Threads that race may add one twice. */
+struct rs_route {
+    struct rs_module from;
+    void *target;
+    const struct rs_route *next;
+};
 
 /*
  * Code that looks for MPI with dlsym finds the shim's symbols even where there
@@ -93,19 +50,81 @@ static void *stand_in_for(const char *symbol)
     return fail;
 }
 
-void *rs_shim_resolve(const char *symbol, void *_Atomic *slot)
+static bool is_c_name(const char *symbol)
+{
+    return symbol[0] == 'M' && islower(strchr(symbol, '_')[2]);
+}
+
+/*
+ * A lookup waits for any dlopen to end, and clears the thread's dlerror. So that the program never
+ * meets that later on, the first C function takes all the others of its library along.
+ */
+static void fill_slots_from(const struct rs_module *library)
+{
+    const char *symbol = rs_slot_names;
+
+    for (struct rs_slot *slot = rs_slots; slot < rs_slots_end; slot++) {
+        void *real = !slot->target && is_c_name(symbol) ? dlsym(RTLD_NEXT, symbol) : NULL;
+
+        if (rs_module_holds(library, real)) {
+            void *wrapper = rs_shim_backend->wrap(symbol, real);
+            slot->target = wrapper ? wrapper : real;
+        }
+        symbol += strlen(symbol) + 1;
+    }
+}
+
+/* NULL if the function did not come with the program. */
+static void *fill_slot(const char *symbol, struct rs_slot *slot)
+{
+    void *real = dlsym(RTLD_NEXT, symbol);
+    struct rs_module library = rs_shim_module_of(real);
+
+    if (!real || !library.from_start)
+        return NULL;
+    slot->target = rs_shim_wrap(symbol, real);
+    if (slot->target != real && is_c_name(symbol))
+        fill_slots_from(&library);
+    return slot->target;
+}
+
+/* NULL if no loaded library has the function. */
+static void *add_route(const char *symbol, struct rs_slot *slot, const void *caller)
+{
+    struct rs_module from = rs_shim_module_of(caller);
+    void *real = from.name ? rs_shim_find_in(from.name, symbol) : NULL;
+
+    if (!real && !(real = rs_shim_next(symbol)))
+        return NULL;
+
+    /* Never closed: the address must stay good when the module that needed it is unloaded. */
+    dlopen(rs_shim_module_of(real).name, RTLD_LAZY | RTLD_NOLOAD);
+
+    void *target = rs_shim_wrap(symbol, real);
+    struct rs_route *route = malloc(sizeof *route);
+    if (route)
+        *route = (struct rs_route){from, target, slot->routes};
+    while (route && !atomic_compare_exchange_weak(&slot->routes, &route->next, route))
+        continue;
+    return target;
+}
+
+static __attribute__((noinline)) void *look_up(const char *symbol, struct rs_slot *slot,
+                                               const void *caller)
 {
     RS_GUARD;
-    void *real = rs_shim_next(symbol), *wrapper = NULL;
-    void *pmpi_init = real ? rs_shim_mpi_behind(symbol, real) : NULL;
+    void *target = fill_slot(symbol, slot);
 
-    if (pmpi_init && !rs_shim_backend)
-        load_backend(pmpi_init);
-    if (pmpi_init && rs_shim_backend)
-        wrapper = rs_shim_backend->wrap(symbol, real);
+    if (!target)
+        target = add_route(symbol, slot, caller);
     dlerror(); /* our failed lookups are not the application's */
-    if (!real)
-        return stand_in_for(symbol);
-    *slot = wrapper ? wrapper : real;
-    return *slot;
+    return target ? target : stand_in_for(symbol);
+}
+
+void *rs_shim_resolve(const char *symbol, struct rs_slot *slot, const void *caller)
+{
+    for (const struct rs_route *route = slot->routes; route; route = route->next)
+        if (rs_module_holds(&route->from, caller))
+            return route->target;
+    return look_up(symbol, slot, caller);
 }

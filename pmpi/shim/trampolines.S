@@ -33,6 +33,7 @@ resolve:
     .endr
     mov     %r10, %rdi
     mov     %r11, %rsi
+    mov     128 + 7 * 8(%rsp), %rdx
     call    rs_shim_resolve
     mov     %rax, %r11
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7
@@ -85,6 +86,7 @@ resolve:
     arguments stp
     mov     x0, x17
     mov     x1, x16
+    mov     x2, x30
     bl      rs_shim_resolve
     mov     x17, x0
     arguments ldp
@@ -101,9 +103,8 @@ resolve:
 
 .macro trampoline symbol
     .bss
-    .balign 8
 .Lslot\@:
-    .zero   8
+    .zero   16
     .section .rodata
 .Lname\@:
     .asciz  "\symbol"
@@ -116,13 +117,20 @@ resolve:
     .size   \symbol, . - \symbol
 .endm
 
+    .globl  rs_trampolines, rs_trampolines_end, rs_slots, rs_slots_end, rs_slot_names
+    .hidden rs_trampolines, rs_trampolines_end, rs_slots, rs_slots_end, rs_slot_names
+    .bss
+    .balign 16
+rs_slots:
+    .section .rodata
+rs_slot_names:
     .text
-    .globl  rs_trampolines, rs_trampolines_end
-    .hidden rs_trampolines, rs_trampolines_end
     .cfi_startproc
 rs_trampolines:
 #include "symbols.inc"
 rs_trampolines_end:
     .cfi_endproc
+    .bss
+rs_slots_end:
 
     .section .note.GNU-stack, "", %progbits

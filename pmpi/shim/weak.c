@@ -4,6 +4,7 @@
  * MPI that it was built for. So where nothing stands behind one, we put back the null pointer.
  */
 #include <link.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -73,15 +74,18 @@ static int collect(struct dl_phdr_info *file, size_t size, void *context)
     return 0;
 }
 
+/* The lock keeps one thread from protecting the page again under another. */
 static void clear(const struct reference *reference)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     void *page = (void *)page_of((uintptr_t)reference->slot);
 
-    if (reference->read_only && mprotect(page, 1, PROT_READ | PROT_WRITE) < 0)
-        return;
-    *reference->slot = 0;
+    pthread_mutex_lock(&lock);
+    if (!reference->read_only || mprotect(page, 1, PROT_READ | PROT_WRITE) == 0)
+        *reference->slot = 0;
     if (reference->read_only)
         mprotect(page, 1, PROT_READ);
+    pthread_mutex_unlock(&lock);
 }
 
 /* Symbols must not be looked up from within dl_iterate_phdr, hence the list. */

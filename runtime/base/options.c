@@ -219,5 +219,5 @@ uint64_t rs_options_trace_budget(const struct rs_options *options, int ranks)
 {
     if (options->trace != RS_SIZE_UNSET)
         return options->trace;
-    return RS_MIN(32 * MIB, options->trace_total / ranks);
+    return options->trace_total ? RS_MIN(32 * MIB, options->trace_total / ranks) : 32 * MIB;
 }

@@ -7,11 +7,15 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static void write_line(char *text)
+void rs_say_text(char *text)
 {
     struct iovec line[] = {{"rankscope: ", strlen("rankscope: ")}, {text, strlen(text)}, {"\n", 1}};
     sigset_t broken_pipe, saved;
 
+    /* Names and paths come from the user; none may move the cursor. */
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            *at = '?';
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &saved);
@@ -28,11 +32,7 @@ void rs_say(const char *format, ...)
 
     va_start(arguments, format);
     if (vasprintf(&text, format, arguments) >= 0) {
-        /* Names and paths come from the user; none may move the cursor. */
-        for (char *at = text; *at; at++)
-            if ((unsigned char)*at < ' ' || *at == 0x7f)
-                *at = '?';
-        write_line(text);
+        rs_say_text(text);
         free(text);
     }
     va_end(arguments);

@@ -7,4 +7,7 @@
 /* One line on stderr, after "rankscope: ", in one write. Keeps errno and raises no SIGPIPE. */
 RS_PRINTF(1) void rs_say(const char *format, ...);
 
+/* The same without malloc, for a signal handler. Changes `text`, and may change errno. */
+void rs_say_text(char *text);
+
 #endif

@@ -135,7 +135,9 @@ static int keep_own_comms(struct rs_profile *profile, struct rs_map *known)
 
     comms->count = members->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (known ? !rs_map_get(known, comm[i].id) : !member[i].local_rank && !member[i].side) {
+        bool first = !member[i].local_rank || rs_map_get(&profile->deputy_of, comm[i].id);
+
+        if (known ? !rs_map_get(known, comm[i].id) : first && !member[i].side) {
             if (known && rs_map_put(known, comm[i].id, 1))
                 return -ENOMEM;
             comm[comms->count++] = comm[i];

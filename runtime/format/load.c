@@ -110,7 +110,8 @@ static void load_comms(struct rs_profile *profile)
             profile->cursor.damaged = true;
             continue;
         }
-        if (rs_map_put(&profile->comm_ids, comm.number, comm.id + 1))
+        if (rs_map_put(&profile->comm_ids, comm.number, comm.id + 1) ||
+            (comm.deputy && rs_map_put(&profile->deputy_of, comm.id, 1)))
             profile->rows.error = -ENOMEM;
         rs_rows_add(&profile->rows, RS_TABLE_COMMUNICATORS,
                     &(struct rs_communicator_row){.id = comm.id,
@@ -354,6 +355,7 @@ void rs_profile_free(struct rs_profile *profile)
     free(profile->site_numbers);
     free(profile->event_numbers);
     rs_map_clear(&profile->comm_ids);
+    rs_map_clear(&profile->deputy_of);
     rs_rows_free(&profile->rows);
     *profile = (struct rs_profile){0};
 }

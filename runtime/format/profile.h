@@ -40,7 +40,8 @@ struct rs_profile {
     struct rs_timescale scale;
     struct rs_profile_thread *threads;
     size_t thread_count, thread_capacity;
-    struct rs_map comm_ids;                /* from a communicator's number to its id plus 1 */
+    struct rs_map comm_ids;  /* from a communicator's number to its id plus 1 */
+    struct rs_map deputy_of; /* the ids of those whose row it keeps for another world */
     int32_t *site_numbers, *event_numbers; /* in the catalog, once bound */
 };
 

@@ -155,7 +155,8 @@ struct rs_spool_comm {
     int64_t id, parent;
     rs_ref name;
     uint32_t number; /* from 1 */
-    int32_t size, inter, local_rank, side, unused;
+    int32_t size, inter, local_rank, side;
+    int32_t deputy; /* 1 in the first member of this world, if its group begins in another */
 };
 
 /* The pool of point-to-point requests. */

@@ -9,7 +9,7 @@ add_library(rs_papi STATIC
   events/events.c events/mappings.c events/natives.c events/preset_names.c events/presets.c
   events/queries.c events/recipe.c events/user_events.c)
 target_include_directories(rs_papi PUBLIC include)
-target_link_libraries(rs_papi PUBLIC rs_base PRIVATE rs::libpfm4 Threads::Threads rt)
+target_link_libraries(rs_papi PUBLIC rs_base PRIVATE rs::libpfm4 Threads::Threads m rt)
 # An application's own PAPI calls must never bind to our private copy, nor ours to its libpapi.
 target_link_options(rs_papi INTERFACE LINKER:--exclude-libs,$<TARGET_FILE_NAME:rs_papi>)
 

@@ -127,7 +127,7 @@ static void populate(uint64_t size)
         __lsan_register_root_region(start, size);
 }
 
-static void *take(size_t size, size_t alignment, size_t spare)
+static void *take(size_t size, size_t alignment, size_t spare, bool for_trace)
 {
     uint64_t used, start;
 
@@ -135,7 +135,7 @@ static void *take(size_t size, size_t alignment, size_t spare)
     do {
         used = __atomic_load_n(&rs_spool->used, __ATOMIC_RELAXED);
         start = round_up(used, alignment);
-        errno = -back(start + size + spare, spare == TRACE_SPARE);
+        errno = -back(start + size + spare, for_trace);
         if (errno)
             return NULL;
     } while (!__atomic_compare_exchange_n(&rs_spool->used, &used, start + size, false,
@@ -193,7 +193,7 @@ static void *add(rs_ref *list, const void *content, size_t size, size_t alignmen
     RS_GUARD;
 
     pthread_mutex_lock(&arena.lock);
-    void *object = take(size, alignment, spare);
+    void *object = take(size, alignment, spare, false);
     if (object && content)
         memcpy(object, content, size);
     if (object && list)
@@ -236,6 +236,16 @@ void rs_arena_add_note(const char *code, const char *message)
         add(&rs_spool->notes, &note, sizeof note, sizeof(rs_ref), NOTES_SPARE);
 }
 
+/* The file keeps what a full block holds, and it no longer counts as the application's memory. */
+static void unmap_pages(const struct rs_spool_block *block)
+{
+    uintptr_t page = getpagesize(), start = round_up((uintptr_t)block->words, page);
+    uintptr_t end = (uintptr_t)(block->words + block->capacity) & -page;
+
+    if (start < end)
+        madvise((void *)start, end - start, MADV_DONTNEED);
+}
+
 struct rs_spool_block *rs_arena_add_block(rs_ref *list, size_t words)
 {
     struct rs_spool_block *block = NULL;
@@ -244,11 +254,13 @@ struct rs_spool_block *rs_arena_add_block(rs_ref *list, size_t words)
     size_t size = RS_MIN(words * sizeof(uint64_t), arena.trace_left) & -(size_t)LINE;
     errno = EDQUOT;
     if (size >= SMALLEST_BLOCK)
-        block = take(size, LINE, TRACE_SPARE);
+        block = take(size, LINE, TRACE_SPARE, true);
     if (block) {
         arena.trace_left -= size;
         rs_spool->trace_bytes += size;
         block->capacity = (size - sizeof *block) / sizeof *block->words;
+        if (arena.in_file && *list)
+            unmap_pages(rs_at(*list));
         rs_link(list, block);
     }
     pthread_mutex_unlock(&arena.lock);

@@ -46,8 +46,8 @@ void *rs_arena_add(rs_ref *list, const void *object, size_t size);
 void rs_arena_add_note(const char *code, const char *message);
 
 /*
- * Adds a block of about `words` to a list, out of the trace budget. Returns NULL with errno EDQUOT
- * once the budget is spent, or with another when the file system is full.
+ * Adds a block of about `words` to a list whose last one is full, out of the trace budget. Returns
+ * NULL with errno EDQUOT once the budget is spent, or with another when the file system is full.
  */
 struct rs_spool_block *rs_arena_add_block(rs_ref *list, size_t words);
 

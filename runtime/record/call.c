@@ -17,6 +17,30 @@
 enum { LONG = 1000, RATION = 4000 }; /* times the cost of a read */
 enum { BURST = 1024, MOST_BOUGHT = 64 };
 
+/* Returns whether the thread was within a call. */
+static bool abandon(void)
+{
+    if (rs_self == &rs_no_thread || !rs_self->spool.inside || rs_recorder.state == RS_IDLE)
+        return false;
+    rs_self->spool.inside = 0;
+    return true;
+}
+
+void rs_call_unwind(void)
+{
+    if (abandon())
+        rs_note("call-abandoned",
+                "an MPI call was left by an exception or a cancellation, and is not counted");
+}
+
+void rs_call_check_returned(void)
+{
+    if (abandon())
+        rs_note("call-abandoned",
+                "an MPI call never returned, as after longjmp; it is not counted, "
+                "nor may be later calls from deeper in the stack");
+}
+
 struct rs_site *rs_call_find_slowly(const struct rs_function *function, const void *caller,
                                     uintptr_t frame)
 {
@@ -29,11 +53,7 @@ struct rs_site *rs_call_find_slowly(const struct rs_function *function, const vo
     RS_GUARD;
     if (thread == &rs_no_thread && !(thread = rs_threads_adopt()))
         return NULL;
-    if (thread->spool.inside) {
-        rs_note("call-abandoned",
-                "an MPI call was left by an exception or longjmp, and is not counted");
-        thread->spool.inside = 0;
-    }
+    rs_call_check_returned();
 
     uint64_t known = rs_map_get(&thread->sites, rs_site_key(function, caller));
     return known ? (struct rs_site *)known : rs_site_add(thread, function, caller);
@@ -88,10 +108,20 @@ static bool cross(struct rs_thread *thread, struct rs_edge *edge, uint64_t call,
     return true;
 }
 
+/* How much of the stretch that began at `start` was spent in pauses. Those open every gate. */
+static uint64_t paused_within(struct rs_thread *thread, uint64_t start, uint64_t now)
+{
+    uint64_t before = thread->paused;
+
+    thread->paused = RS_MAX(rs_paused_until(now), before);
+    return RS_MIN(thread->paused - before, now - start);
+}
+
 /* Sets the time of entry, and returns the site to credit. */
 struct rs_site *rs_call_enter_slowly(struct rs_thread *thread, struct rs_site *site, uint64_t now)
 {
     RS_GUARD;
+    uint64_t paused = paused_within(thread, thread->spool.exited, now);
 
     if (rs_recorder.state != RS_RECORDING) {
         thread->spool.entered = now;
@@ -99,10 +129,11 @@ struct rs_site *rs_call_enter_slowly(struct rs_thread *thread, struct rs_site *s
     }
     if (thread->previous)
         buy_passes(&thread->previous->out, thread->previous->spool.count - 1,
-                   now - thread->spool.exited);
+                   now - thread->spool.exited - paused);
     rs_recorder_refresh_if_due(now);
 
     bool read = cross(thread, &site->in, site->spool.count, now);
+    thread->spool.exited += paused;
     thread->spool.entered = rs_ticks();
     if (read)
         __atomic_store_n(&thread->read_at, thread->spool.entered, __ATOMIC_RELAXED);
@@ -113,14 +144,18 @@ struct rs_site *rs_call_enter_slowly(struct rs_thread *thread, struct rs_site *s
 bool rs_call_leave_slowly(struct rs_thread *thread, struct rs_site *site, uint64_t now)
 {
     RS_GUARD;
+    uint64_t paused = paused_within(thread, thread->spool.entered, now);
 
     if (site->muted || rs_recorder.state == RS_IDLE) {
         thread->spool.exited = now;
         thread->spool.inside = 0;
         return false;
     }
-    buy_passes(&site->in, site->spool.count, now - thread->spool.entered);
+    buy_passes(&site->in, site->spool.count, now - thread->spool.entered - paused);
     cross(thread, &site->out, site->spool.count, now);
+    thread->spool.exited +=
+        paused; /* the call's start moves, and the time before it must not grow */
+    thread->spool.entered += paused;
     return true;
 }
 

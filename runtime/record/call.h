@@ -34,6 +34,12 @@ RS_RARE bool rs_call_leave_slowly(struct rs_thread *thread, struct rs_site *site
 uint64_t *rs_trace_long_call(struct rs_thread *thread, struct rs_site *site, uint64_t type);
 void rs_trace_begin_polls(struct rs_thread *thread, struct rs_site *site);
 
+/* The thread's stack is being unwound through a wrapper. */
+RS_RARE void rs_call_unwind(void);
+
+/* The thread is known to be outside MPI: gives up any call that it still seems to be in. */
+RS_RARE void rs_call_check_returned(void);
+
 /* Records the call that started the recording, which began at rs_recorder_prepare. */
 void rs_call_record_first(const struct rs_function *function, const void *caller);
 

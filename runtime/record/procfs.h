@@ -18,4 +18,7 @@ struct rs_task {
 /* Returns 0, or a negative errno: -ENOENT or -ESRCH once the thread has ended. */
 int rs_task_read(pid_t tid, struct rs_task *task);
 
+/* The path of the file that is mapped at `address`, malloc'd; or NULL. */
+char *rs_mapped_file(uintptr_t address);
+
 #endif

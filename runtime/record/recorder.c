@@ -87,14 +87,14 @@ void rs_recorder_refresh_if_due(uint64_t now)
     pthread_mutex_unlock(&refresh_lock);
 }
 
-void rs_recorder_refresh(void)
+void rs_recorder_last_look(void)
 {
     RS_GUARD;
 
-    if (rs_recorder.state == RS_IDLE)
+    if (rs_recorder.state == RS_IDLE || pthread_mutex_trylock(&refresh_lock) != 0)
         return;
-    pthread_mutex_lock(&refresh_lock);
-    refresh();
+    rs_threads_last_look();
+    refresh_process();
     pthread_mutex_unlock(&refresh_lock);
 }
 
@@ -121,6 +121,7 @@ void rs_recorder_pause(bool paused)
     refresh();
     end_pause(rs_ticks());
     rs_spool->paused_since = paused ? rs_ticks() : 0;
+    rs_recorder.pause_clock = (int64_t)(rs_spool->paused - rs_spool->paused_since);
     rs_recorder.state = paused ? RS_PAUSED : RS_RECORDING;
     rs_threads_open_gates();
     pthread_mutex_unlock(&refresh_lock);

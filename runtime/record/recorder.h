@@ -42,8 +42,11 @@ void rs_recorder_start(void);
 /* Has the next call of each thread read its counters, whatever they have cost lately. */
 void rs_recorder_read_now(void);
 
-/* Reads every thread's counters and place now, as is otherwise done from time to time. */
-void rs_recorder_refresh(void);
+/*
+ * Reads the counters and times of every thread, as the process is about to die. That may be in a
+ * signal handler which has interrupted malloc, so this allocates nothing and waits for no thread.
+ */
+void rs_recorder_last_look(void);
 
 /* MPI_Pcontrol: while paused, calls, messages and counts of every thread are left out. */
 void rs_recorder_pause(bool paused);
@@ -56,6 +59,9 @@ void rs_recorder_disown(void);
 
 /* The role of a thread that the caller is about to create. */
 enum rs_role rs_recorder_child_role(void);
+
+/* Whether rs_recorder_thread_begin may pin a thread. */
+bool rs_recorder_pins_threads(void);
 
 /* First and last thing on every thread. Both do nothing unless recording. */
 void rs_recorder_thread_begin(enum rs_role role);

@@ -5,6 +5,7 @@
 
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
+#include "runtime/record/procfs.h"
 #include "runtime/record/thread.h"
 
 /* Texts that many sites share, by their hash. */
@@ -80,7 +81,10 @@ static rs_ref module_path(const struct module *module)
     pthread_mutex_lock(&texts_lock);
     rs_ref ref = rs_map_get(&texts, key);
     if (!ref) {
-        char *path = realpath(module->name[0] ? module->name : "/proc/self/exe", NULL);
+        /* A relative name may be from before a change of directory. */
+        char *path = module->name[0] == '/' ? realpath(module->name, NULL)
+                     : module->name[0]      ? rs_mapped_file(module->address)
+                                            : realpath("/proc/self/exe", NULL);
         if ((ref = rs_arena_text(path ? path : module->name)))
             rs_map_put(&texts, key, ref);
         free(path);

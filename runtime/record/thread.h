@@ -62,6 +62,7 @@ struct rs_thread {
     struct rs_stream trace;
     uint64_t trace_start, trace_calls; /* the start of its last call record, and their number */
     uint64_t polls_from;               /* when its current run of fruitless polls began, or 0 */
+    uint64_t paused;                   /* the ticks of pauses that it has allowed for */
     struct rs_site muted, *overflow;
     uint32_t site_count;
     struct rs_regions *regions;
@@ -82,8 +83,8 @@ struct rs_thread {
 };
 
 /*
- * The calling thread's record, or one that is always "inside MPI" and so never recorded. This
- * pointer is all the thread-local storage that we use, since that comes out of every stack.
+ * The calling thread's record; until it has one, a stand-in that sends every call the slow way.
+ * This pointer is all the thread-local storage that we use, since that comes out of every stack.
  */
 extern __thread struct rs_thread *rs_self
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
@@ -96,15 +97,24 @@ extern struct rs_recorder {
     _Atomic enum rs_state state;
     bool traced;
     struct rs_placer placer;
-    uint64_t millisecond; /* in ticks */
+    uint64_t millisecond;        /* in ticks */
+    _Atomic int64_t pause_clock; /* the ticks of all past pauses, less the start of a current one */
 } rs_recorder __attribute__((visibility("hidden")));
 void rs_recorder_refresh_if_due(uint64_t now);
+
+static inline uint64_t rs_paused_until(uint64_t now)
+{
+    int64_t clock = rs_recorder.pause_clock;
+
+    return clock < 0 ? RS_MAX(clock + (int64_t)now, 0) : clock;
+}
 
 /* threads.c */
 void rs_threads_prepare(void);
 void rs_threads_start(void);
 struct rs_thread *rs_threads_adopt(void); /* the caller's record, made if need be; or NULL */
 void rs_threads_refresh(void);
+void rs_threads_last_look(void);
 void rs_threads_open_gates(void);
 void rs_threads_stop(void);
 

@@ -47,28 +47,41 @@ static void describe(struct rs_thread *thread, const struct rs_task *task)
     snprintf(spool->name, sizeof spool->name, "%s", thread->shared ? "(overflow)" : task->name);
     spool->cpu_ns = task->cpu_ns - thread->first_cpu_ns;
     spool->runqueue_ns = task->runqueue_ns < 0 ? -1 : task->runqueue_ns - thread->first_runqueue_ns;
+}
+
+static void locate(struct rs_spool_thread *spool, int cpu)
+{
     if (!rs_recorder.placer.locate)
         return;
 
-    char *cpuset = rs_recorder.placer.locate(spool->tid, task->cpu, &spool->place);
+    char *cpuset = rs_recorder.placer.locate(spool->tid, cpu, &spool->place);
     if (cpuset && (!spool->cpuset || strcmp(cpuset, rs_at(spool->cpuset)) != 0))
         rs_publish(&spool->cpuset, rs_arena_text(cpuset));
     free(cpuset);
+}
+
+/* Under the thread's lock, and without malloc. Returns 0, or why `task` could not be read. */
+static int measure(struct rs_thread *thread, struct rs_task *task)
+{
+    rs_readings_read(thread);
+    thread->spool.seen = rs_ticks();
+
+    int error = rs_task_read(thread->spool.tid, task);
+    if (error)
+        thread->spool.cpu_ns = thread->spool.runqueue_ns = -1;
+    else
+        describe(thread, task);
+    return error;
 }
 
 /* Brings the record up to date, under the thread's lock. Returns false if the thread is gone. */
 static bool update(struct rs_thread *thread)
 {
     struct rs_task task;
+    int error = measure(thread, &task);
 
-    rs_readings_read(thread);
-    thread->spool.seen = rs_ticks();
-
-    int error = rs_task_read(thread->spool.tid, &task);
-    if (error)
-        thread->spool.cpu_ns = thread->spool.runqueue_ns = -1;
-    else
-        describe(thread, &task);
+    if (!error)
+        locate(&thread->spool, task.cpu);
     return error != -ENOENT && error != -ESRCH;
 }
 
@@ -98,9 +111,11 @@ static void begin(struct rs_thread *thread)
         thread->first_cpu_ns = task.cpu_ns - RS_MAX(spool->cpu_ns, 0);
         thread->first_runqueue_ns = task.runqueue_ns - RS_MAX(spool->runqueue_ns, 0);
         describe(thread, &task);
+        locate(spool, task.cpu);
     }
     rs_readings_open(thread);
     spool->seen = spool->exited = thread->read_at = rs_ticks();
+    thread->paused = rs_paused_until(spool->seen);
     if (!spool->started)
         spool->started = spool->seen;
 }
@@ -235,6 +250,21 @@ void rs_threads_refresh(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* The list only grows, so it can be walked without its lock. */
+void rs_threads_last_look(void)
+{
+    struct rs_task task;
+
+    for (struct rs_thread *thread = rs_at(__atomic_load_n(&rs_spool->threads, __ATOMIC_ACQUIRE));
+         thread; thread = rs_at(thread->spool.next)) {
+        if (pthread_mutex_trylock(&thread->lock) != 0)
+            continue;
+        if (!thread->ended)
+            measure(thread, &task);
+        pthread_mutex_unlock(&thread->lock);
+    }
+}
+
 void rs_threads_open_gates(void)
 {
     pthread_mutex_lock(&lock);
@@ -261,6 +291,11 @@ enum rs_role rs_recorder_child_role(void)
     const struct rs_spool_thread *parent = &rs_self->spool;
 
     return rs_self != &rs_no_thread && parent->inside ? RS_ROLE_MPI : (enum rs_role)parent->role;
+}
+
+bool rs_recorder_pins_threads(void)
+{
+    return rs_recorder.state != RS_IDLE && rs_recorder.placer.pin;
 }
 
 void rs_recorder_thread_begin(enum rs_role role)

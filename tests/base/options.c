@@ -90,8 +90,10 @@ static void a_module_systems_variables_draw_no_complaint(void **state)
 static void only_the_default_budget_shrinks_with_the_job(void **state)
 {
     struct rs_options unset = read_one("RANKSCOPE_QUIET=1"), given = read_one("RANKSCOPE_TRACE=1M");
+    struct rs_options uncapped = read_one("RANKSCOPE_TRACE_TOTAL=off");
 
     (void)state;
+    assert_int_equal(rs_options_trace_budget(&uncapped, 65536), 32 << 20);
     assert_int_equal(rs_options_trace_budget(&unset, 256), 32 << 20);
     assert_int_equal(rs_options_trace_budget(&unset, 65536), 128 << 10);
     assert_int_equal(rs_options_trace_budget(&given, 65536), 1 << 20);

@@ -70,7 +70,8 @@ def need_fortran(mpi):
 
 def losses(profile):
     """The diagnostics that say that a call or its bytes went uncounted."""
-    return profile.codes & {"call-abandoned", "freed-request", "isendrecv", "memory"}
+    requests = {"failed-wait", "freed-request", "open-request", "isendrecv"}
+    return profile.codes & {"call-abandoned", "memory", *requests}
 
 
 def nonzero(profile, column):

@@ -1,7 +1,8 @@
 """Programs that state their own bytes, call by call, get exactly those."""
 
 import pytest
-from answers import build, check_stated, losses
+from answers import build, check_stated, losses, need_fortran
+from trials import unharmed
 
 NO_TRACE = {"RANKSCOPE_TRACE": "off"}
 
@@ -52,6 +53,19 @@ def test_partitions_exchanges_and_large_counts(mpich, arguments):
     check_stated(run)
     assert run.profile.attrs["complete"] == 1
     assert losses(run.profile) == {"isendrecv"}
+
+
+def test_delete_callbacks_run_on_time_and_may_use_requests(mpi):
+    run = unharmed(mpi, build(mpi, "callbacks.c"), ranks=1)
+    check_stated(run)
+    assert losses(run.profile) == {"open-request"}
+
+
+def test_statuses_that_a_failed_fortran_wait_left_alone_are_not_read(mpi):
+    need_fortran(mpi)
+    profile = unharmed(mpi, mpi.build("failed_wait.F90")).profile
+    received = profile.calls("bytes_received", rank=0)["MPI_Irecv"]
+    assert (received, losses(profile)) in [(12, set()), (0, {"failed-wait"})]
 
 
 def test_what_is_left_out(mpi):

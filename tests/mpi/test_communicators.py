@@ -44,14 +44,17 @@ def test_a_spawned_world_has_its_own_file(openmpi):
     run = openmpi.launch("-n", 2, program, env={"LD_PRELOAD": PRELOAD}).wait()
     assert run.status == 0, run.err
     child, parents = sorted(
-        map(Profile, run.directory.glob("*.h5")), key=lambda p: p.attrs["ranks"]
+        map(Profile, run.directory.glob("*.h5")), key=lambda p: "MPI_Comm_spawn" in p.calls()
     )
-    assert [(p.attrs["ranks"], p.attrs["complete"]) for p in (child, parents)] == [(1, 1), (2, 1)]
+    assert [(p.attrs["ranks"], p.attrs["complete"]) for p in (child, parents)] == [(2, 1)] * 2
     assert (
         parents.calls("bytes_sent")["MPI_Send"] == child.calls("bytes_received")["MPI_Recv"] == 24
     )
     for profile in (child, parents):
         assert list(profile["trace/messages"]["peer"]) == [OUTSIDE] * 2
-        assert list(profile["communicators"].query("inter == 1")["size"]) == [3]
+        assert list(profile["communicators"].query("inter == 1")["size"]) == [4]
+        comms = profile["communicators"].query("id != 0").set_index("id")["size"]
+        members = profile["members"].groupby("comm")["rank"].agg(list)
+        assert sorted(zip(comms, members[comms.index])) == [(2, [0]), (2, [1]), *[(4, [0, 1])] * 2]
     assert parents.pairs() == {(0, OUTSIDE): (1, 12), (1, OUTSIDE): (1, 12)}
     assert child.pairs("receipts") == {(OUTSIDE, 0): (2, 24)}

@@ -2,12 +2,13 @@
 
 import ctypes.util
 import re
+import signal
 
 import h5py
 import pytest
 from harness import BUILD, PRELOAD
 from prerequisites import need
-from trials import HELPER, assert_gave_up, bare, copy_install, unharmed
+from trials import HELPER, assert_gave_up, bare, copy_install, follow_advice, unharmed
 
 
 def habit(mpi, name, **how):
@@ -38,6 +39,43 @@ def test_errno_is_kept(any_mpi, trace):
 def test_calls_from_atexit_and_from_callbacks_in_finalize_count(mpi, name, reductions):
     profile = habit(mpi, name).profile
     assert (profile.attrs["complete"], profile.calls()["MPI_Allreduce"]) == (1, reductions)
+
+
+def test_after_a_callback_that_fails_a_line_says_how_to_get_the_profile(openmpi):
+    run = unharmed(openmpi, openmpi.build("habits.c"), "failing-callback")
+    assert follow_advice(run.directory, run.said).calls()["MPI_Comm_size"] == 20
+
+
+def test_floating_point_traps_do_not_fire_and_stay_set(mpi):
+    assert "raised 0\n" in habit(mpi, "floats").out
+
+
+def test_exit_from_a_signal_handler_within_malloc_does_not_hang(any_mpi):
+    run = any_mpi.run(any_mpi.build("habits.c"), "exits-within-malloc", ranks=1, timeout=30)
+    assert run.status == signal.SIGABRT
+    assert follow_advice(run.directory, run.said).calls()["MPI_Comm_size"] == 10
+
+
+def test_the_programs_own_placing_of_a_new_thread_outlasts_ours(mpich):
+    habit(mpich, "places-threads", ranks=1, env={"RANKSCOPE_BIND": "pu"})
+
+
+def test_peak_memory_leaves_the_trace_out(any_mpi):
+    untraced, traced = (
+        habit(any_mpi, "fills-trace", ranks=1, env={"RANKSCOPE_TRACE": trace}).profile
+        for trace in ("off", "64M")
+    )
+    assert len(traced.raw("trace/calls")) > 3_000_000  # 24 MB in the spool
+    assert (traced["ranks"]["max_rss_bytes"] - untraced["ranks"]["max_rss_bytes"])[0] < 6e6
+
+
+@pytest.mark.parametrize(("way", "words"), [("throw", "exception"), ("longjmp", "deeper")])
+def test_a_call_that_its_error_handler_leaves_is_marked(mpi, way, words):
+    run = unharmed(mpi, mpi.build("leaves.cpp"), way, ranks=1)
+    assert_gave_up(run, "call-abandoned", words)
+    calls = run.profile.calls()
+    assert "MPI_Send" not in calls and calls["MPI_Finalize"] == 1
+    assert way == "longjmp" or calls["MPI_Allreduce"] == 100
 
 
 def test_errors_reach_the_application_once_and_move_no_bytes(mpi):

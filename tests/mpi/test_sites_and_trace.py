@@ -17,6 +17,14 @@ def test_a_site_is_one_row_wherever_each_rank_loaded_it(any_mpi, flags):
     assert profile.calls()["MPI_Barrier"] == 6
 
 
+def test_a_library_with_a_relative_path_is_found_after_a_change_of_directory(any_mpi, tmp_path):
+    library = any_mpi.build("library.c", "-shared", "-fPIC", "-Wl,-soname,library")
+    (tmp_path / "lib").symlink_to(library.parent)
+    command = "env", "LD_LIBRARY_PATH=lib", any_mpi.build("library.c", "-DPROGRAM", library), "/"
+    sites = any_mpi.run(*command, ranks=1, directory=tmp_path).profile["sites"].set_index("symbol")
+    assert sites["line"]["synchronize"] == line_of("library.c", "in the library")
+
+
 def polls(mpi, trace):
     run = mpi.run(mpi.build("polls.c"), ranks=1, env={"RANKSCOPE_TRACE": trace})
     calls = run.profile.calls()

@@ -1,6 +1,6 @@
 """Totals stay exact when threads complete each other's requests."""
 
-from answers import build, losses
+from answers import build, check_stated, losses
 
 EACH = 1000  # messages of one thread
 
@@ -21,3 +21,12 @@ def test_bytes_go_to_the_thread_and_site_that_posted(mpi):
     received = profile["trace/messages"].query("event == 1")
     assert (received["thread"] != received["post_thread"]).all()
     assert received.groupby(["rank", "post_thread"])["bytes"].sum().to_dict() == sent.to_dict()
+
+
+def test_a_call_outlives_its_datatype_and_communicator_and_leaves_out_a_pause(mpi):
+    run = mpi.run(build(mpi, "meanwhile.c", "-pthread"))
+    check_stated(run)
+    threads = run.profile["calls"].query("rank == 0 and function != 'MPI_Init_thread'")
+    times = threads.groupby("thread")[["total_ns", "compute_ns"]].sum().sum(axis=1)
+    rank = run.profile["ranks"].iloc[0]
+    assert rank["paused_ns"] >= 500e6 and times.max() <= rank["wall_ns"] + 1e6

@@ -2,7 +2,9 @@
 #include "tests/papi/fixture.h"
 
 #include <dlfcn.h>
+#include <fenv.h>
 #include <sched.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #define MACHINE                                                                          \
@@ -13,6 +15,20 @@ enum { MS = 1000000 };
 
 static int in_data = 1;
 static int in_bss;
+
+/* libxml2 raises some when it starts. In a child, since the machine is read only once. */
+TEST(reading_the_machine_from_xml_raises_no_floating_point_exception)
+{
+    int status;
+    if (fork() == 0) {
+        unsetenv("HWLOC_SYNTHETIC");
+        setenv("HWLOC_XMLFILE", "/dev/null", 1);
+        PAPI_get_hardware_info();
+        _exit(fetestexcept(FE_INVALID | FE_DIVBYZERO));
+    }
+    assert_true(wait(&status) > 0);
+    assert_int_equal(status, 0);
+}
 
 TEST(counts_cpus)
 {
@@ -210,6 +226,7 @@ int main(void)
 {
     setenv("HWLOC_SYNTHETIC", MACHINE, 1);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reading_the_machine_from_xml_raises_no_floating_point_exception),
         cmocka_unit_test(counts_cpus),
         cmocka_unit_test(lists_caches_by_level),
         cmocka_unit_test(every_walk_over_device_types_finds_the_cpu_once),

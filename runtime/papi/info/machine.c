@@ -1,5 +1,6 @@
 /* The topology and the clock frequency, each loaded once and only for programs that ask. */
 #include "runtime/papi/info/machine.h"
+#include "runtime/base/guard.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -15,7 +16,8 @@ static void load_topology(void)
     if (hwloc_get_api_version() >> 16 != HWLOC_API_VERSION >> 16)
         return;
 
-    int saved_errno = errno;
+    RS_GUARD;
+    RS_GUARD_FLOATS;
     hwloc_topology_t loaded;
     if (hwloc_topology_init(&loaded) == 0) {
         hwloc_topology_set_icache_types_filter(loaded, HWLOC_TYPE_FILTER_KEEP_ALL);
@@ -26,7 +28,6 @@ static void load_topology(void)
         else
             hwloc_topology_destroy(loaded);
     }
-    errno = saved_errno;
 }
 
 hwloc_topology_t rs_machine_topology(void)

@@ -42,6 +42,28 @@ static void ready_and_empty(void)
     MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
 }
 
+/* Open MPI changes the handle at each start, since the last message is still in the buffer. */
+static void buffered_again_and_again(void)
+{
+    enum { LARGE = 100000, TIMES = 4 };
+    static char message[LARGE], buffer[TIMES * (LARGE + 1000)];
+    MPI_Request request;
+    void *attached;
+    int size;
+
+    MPI_Buffer_attach(buffer, sizeof buffer);
+    MPI_Bsend_init(message, LARGE, MPI_BYTE, other, 6, WORLD, &request);
+    for (int i = 0; i < TIMES; i++) {
+        SENDS(other, LARGE, MPI_Start(&request));
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < TIMES; i++)
+        GETS(other, LARGE, MPI_Recv(message, LARGE, MPI_BYTE, other, 6, WORLD, MPI_STATUS_IGNORE));
+    MPI_Buffer_detach(&attached, &size);
+}
+
 static int cancel(MPI_Request *request)
 {
     MPI_Status status;
@@ -158,6 +180,13 @@ static void failed(void)
     SENDS(other, 8, MPI_Send(out, 2, MPI_INT, other, 5, WORLD));
     CHECK(MPI_Waitall(2, requests, statuses) != MPI_SUCCESS);
     MPI_Waitall(2, requests, statuses);
+
+    /* Open MPI tells of this one only if statuses are ignored. */
+    MPI_Recv_init(in, 1, MPI_INT, other, 5, WORLD, &requests[0]);
+    MOVES(0, 0, MPI_Start(&requests[0]));
+    SENDS(other, 8, MPI_Send(out, 2, MPI_INT, other, 5, WORLD));
+    MPI_Barrier(WORLD);
+    CHECK(MPI_Waitall(1, requests, MPI_STATUSES_IGNORE) != MPI_SUCCESS);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
@@ -169,6 +198,7 @@ int main(void)
         out[i] = i + 1;
     with_nobody();
     ready_and_empty();
+    buffered_again_and_again();
     cancelled();
     freed_requests(WORLD, 40);
     freed_then_disconnected();

@@ -3,7 +3,9 @@
 #define _GNU_SOURCE
 #endif
 #include <errno.h>
+#include <fenv.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +67,11 @@ static void children(void)
     reduce("afterwards");
     MPI_Finalize();
     report("children left", wait(NULL));
+    errno = 0;
+    child = fork();
+    if (!child)
+        _exit(errno);
+    report("errno of a later child", status_of(child));
 }
 
 static volatile sig_atomic_t ticks;
@@ -161,6 +168,96 @@ static void callbacks(void)
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_in_callback, &key, NULL);
         MPI_Comm_set_attr(MPI_COMM_SELF, key, i ? "newer" : "older");
     }
+    MPI_Finalize();
+}
+
+static int refuse(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    return MPI_ERR_OTHER;
+}
+
+static void failing_callback(void)
+{
+    int key;
+
+    MPI_Init(NULL, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, refuse, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    chatter(10);
+    MPI_Finalize();
+}
+
+static void traps_floats(void)
+{
+    const int serious = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+
+    feenableexcept(serious);
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    chatter(200000);
+    MPI_Finalize();
+    report("raised", fetestexcept(serious));
+    report("trapped", fegetexcept());
+}
+
+static void give_up(int number)
+{
+    exit(number); // NOLINT(bugprone-signal-handler): programs do
+}
+
+static void *idle(void *unused)
+{
+    usleep(5000);
+    return unused;
+}
+
+/* With a second thread malloc takes its lock, and holds it when it finds the fault. */
+static void exits_within_malloc(void)
+{
+    void *volatile blocks[2] = {malloc(5000), malloc(5000)};
+    pthread_t thread;
+
+    MPI_Init(NULL, NULL);
+    pthread_create(&thread, NULL, idle, NULL);
+    pthread_join(thread, NULL);
+    chatter(10);
+    signal(SIGABRT, give_up);
+    for (int i = 0; i < 2; i++)
+        free(blocks[0]); // NOLINT(clang-analyzer-unix.Malloc)
+}
+
+static void *count_cpus(void *count)
+{
+    cpu_set_t cpus;
+
+    idle(NULL);
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    *(long *)count += CPU_COUNT(&cpus);
+    return NULL;
+}
+
+static void places_threads(void)
+{
+    pthread_t thread;
+    cpu_set_t all;
+    long cpus = 0;
+
+    sched_getaffinity(0, sizeof all, &all);
+    MPI_Init(NULL, NULL);
+    for (int i = 0; i < 20; i++) {
+        pthread_create(&thread, NULL, count_cpus, &cpus);
+        pthread_setaffinity_np(thread, sizeof all, &all);
+        pthread_join(thread, NULL);
+    }
+    report("CPUs", cpus);
+    MPI_Finalize();
+}
+
+static void fills_trace(void)
+{
+    MPI_Init(NULL, NULL);
+    chatter(3000000);
     MPI_Finalize();
 }
 
@@ -262,6 +359,11 @@ int main(int argc, char **argv)
         {"errno", keeps_errno},
         {"atexit", at_exit},
         {"callbacks", callbacks},
+        {"failing-callback", failing_callback},
+        {"floats", traps_floats},
+        {"exits-within-malloc", exits_within_malloc},
+        {"places-threads", places_threads},
+        {"fills-trace", fills_trace},
         {"errors", errors},
         {"fails", fails},
         {"wanders", wanders},

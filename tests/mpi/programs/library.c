@@ -1,5 +1,6 @@
 /* A shared library that calls MPI, and with -DPROGRAM the program that uses it. */
 #include <mpi.h>
+#include <unistd.h>
 
 void synchronize(void);
 
@@ -7,6 +8,8 @@ void synchronize(void);
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
+    if (argc > 1 && chdir(argv[1]))
+        return 1;
     synchronize();
     MPI_Barrier(MPI_COMM_WORLD); /* in the program */
     MPI_Finalize();
