@@ -1,5 +1,6 @@
 # One backend for each MPI, and the one shim that picks among them at run time.
 
+include(CheckCCompilerFlag)
 include(FindMpiLibraries)
 include(deliver/sources.cmake)
 
@@ -18,6 +19,11 @@ set(backend_sources
 # One unit with the C wrappers, so that those can inline them.
 set(inlined_sources calls/call.c calls/completion.c calls/messages.c calls/transfers.c)
 set_source_files_properties(${inlined_sources} PROPERTIES UNITY_GROUP wrappers)
+
+# An error handler may throw through a wrapper. Where that pushes arguments, GCC for x86-64 would
+# then spend a register on the frame.
+check_c_compiler_flag(-maccumulate-outgoing-args RS_HAS_ACCUMULATE_ARGS)
+set(unwinding -fexceptions $<$<BOOL:${RS_HAS_ACCUMULATE_ARGS}>:-maccumulate-outgoing-args>)
 
 foreach(soname ${RS_MPI_SONAMES})
   set(out ${CMAKE_CURRENT_BINARY_DIR}/${soname})
@@ -38,9 +44,9 @@ foreach(soname ${RS_MPI_SONAMES})
   set_target_properties(${backend} PROPERTIES PREFIX "" SUFFIX ""
     UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # Vector loads of what was just stored as two words would stall. Line tables are debugging
-  # information enough for thousands of near-identical functions. An error handler may throw.
+  # information enough for thousands of near-identical functions.
   target_compile_options(${backend} PRIVATE
-    -fexceptions -fno-plt -fno-tree-vectorize -g1 -Wno-deprecated-declarations)
+    ${unwinding} -fno-plt -fno-tree-vectorize -g1 -Wno-deprecated-declarations)
   target_link_libraries(${backend} PRIVATE
     rs_record rs_topology rs_format mpi::${soname} m ${CMAKE_DL_LIBS})
   target_link_options(${backend} PRIVATE

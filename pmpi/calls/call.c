@@ -18,10 +18,6 @@ RS_HOT bool find_with_comm(struct rs_mpi_call *call, const struct rs_function *f
     if (!rs_call_find(&call->record, function, caller))
         return false;
     call->comm = rs_comm_find(call->record.site, comm);
-    if (rs_unlikely(rs_threaded) && comm != MPI_COMM_WORLD) {
-        rs_comm_hold(call->comm);
-        call->holds_comm = true;
-    }
     return true;
 }
 

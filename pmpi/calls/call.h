@@ -2,8 +2,7 @@
  * One MPI call on its way through a wrapper, in any binding.
  *
  * A wrapper calls an rs_enter function, the real function, rs_leave and an rs_after function. Each
- * rs_after function records the call, and looks at no argument of one that failed. rs_finish runs
- * last, also if an error handler throws.
+ * rs_after function records the call, and looks at no argument of one that failed.
  */
 #ifndef RS_MPI_CALL_H
 #define RS_MPI_CALL_H
@@ -27,14 +26,14 @@ enum { RS_FEW_REQUESTS = 8 };
 struct rs_few {
     MPI_Request handles[RS_FEW_REQUESTS];
     MPI_Status statuses[RS_FEW_REQUESTS];
+    const struct rs_comm
+        *truncated; /* of a receive whose status hides that; too rare for a register */
 };
 
 struct rs_mpi_call {
     struct rs_call record;
     enum rs_binding binding;
     int error;
-    bool under_way;       /* within the real function */
-    bool holds_comm;      /* so that another thread may free it meanwhile */
     bool tracked;         /* the request that it has made is in the table */
     struct rs_comm *comm; /* set by the rs_enter functions that take one */
     uint64_t message;     /* the key of the matched message that it receives */
@@ -51,7 +50,7 @@ struct rs_mpi_call {
 RS_HOT void rs_prepare(struct rs_mpi_call *call, enum rs_binding binding, struct rs_few *few)
 {
     call->binding = binding;
-    call->under_way = call->holds_comm = call->tracked = false;
+    call->tracked = false;
     call->few = few;
     call->record.frame = (uintptr_t)few;
 }
@@ -71,7 +70,6 @@ bool rs_enter_peer(struct rs_mpi_call *call, const struct rs_function *function,
 RS_HOT void rs_leave(struct rs_mpi_call *call, int error)
 {
     rs_call_leave(&call->record);
-    call->under_way = false;
     call->error = error;
 }
 

@@ -62,6 +62,23 @@ static inline void rs_comm_hold(struct rs_comm *comm)
 
 void rs_comm_release(struct rs_comm *comm);
 
+/* Around a blocking call, during which another thread may free its communicator. */
+RS_HOT void rs_hold_comm(const struct rs_mpi_call *call)
+{
+    if (rs_unlikely(rs_threaded) && call->comm->world_ranks)
+        rs_comm_hold(call->record.thread->held = call->comm);
+}
+
+RS_HOT void rs_release_comm(const struct rs_mpi_call *call)
+{
+    struct rs_comm *held = call->record.thread->held;
+
+    if (rs_unlikely(held)) {
+        call->record.thread->held = NULL;
+        rs_comm_release(held);
+    }
+}
+
 /* `made` points to the new handle. */
 void rs_after_derive(struct rs_mpi_call *call, const void *made);
 void rs_after_iduplicate(struct rs_mpi_call *call, const void *made);

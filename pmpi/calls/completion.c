@@ -147,22 +147,19 @@ RS_HOT bool is_truncated(const struct rs_request *request, const MPI_Status *sta
            !rs_status_cancelled(status);
 }
 
-/*
- * Request `index` of the call has completed with `status`, or has failed if that is NULL. Returns
- * NULL, or its communicator if the status hides a truncation.
- */
-RS_HOT struct rs_comm *complete(struct rs_mpi_call *call, int index, const MPI_Status *status)
+/* Request `index` of the call has completed with `status`, or has failed if that is NULL. */
+RS_HOT void complete(struct rs_mpi_call *call, int index, const MPI_Status *status)
 {
     uint64_t key = RS_KEY(call->handles[index]);
     struct rs_shard *shard = rs_shard_lock(key);
     struct rs_request **link = rs_request_link(shard, key, call->record.thread->spool.entered);
-    struct rs_comm *held = NULL, *truncated = NULL;
+    struct rs_comm *held = NULL;
 
     if (link) {
         struct rs_request *request = *link;
 
         if (request->active && status && is_truncated(request, status))
-            truncated = request->comm;
+            call->few->truncated = request->comm;
         else if (request->active && status)
             credit(&call->record, request, status);
         if (rs_unlikely(request->persistent) &&
@@ -177,7 +174,6 @@ RS_HOT struct rs_comm *complete(struct rs_mpi_call *call, int index, const MPI_S
     rs_shard_unlock(shard);
     if (held)
         rs_comm_release(held);
-    return truncated;
 }
 
 /* The caller ignores statuses, and would have had the error but for ours. */
@@ -243,14 +239,12 @@ void rs_after_all(struct rs_mpi_call *call, const int *flag)
         return;
     }
 
-    const struct rs_comm *truncated = NULL;
-    for (int i = 0; i < call->count; i++) {
-        const struct rs_comm *comm = complete(call, i, rs_status_at(call, i, &copy));
-        truncated = truncated ? truncated : comm;
-    }
-    if (rs_unlikely(truncated) && !flag && call->binding == RS_C &&
+    call->few->truncated = NULL;
+    for (int i = 0; i < call->count; i++)
+        complete(call, i, rs_status_at(call, i, &copy));
+    if (rs_unlikely(call->few->truncated) && !flag && call->binding == RS_C &&
         (call->statuses == call->few->statuses || call->statuses == call->record.thread->scratch))
-        call->error = raise_truncation(truncated);
+        call->error = raise_truncation(call->few->truncated);
 }
 
 /* The place in the call's list of an index that it returned, or -1. */

@@ -20,15 +20,19 @@
 /* The body that a function's Fortran wrappers share. */
 #define RS_SHARED __attribute__((noinline))
 
-RS_HOT void rs_finish(const struct rs_mpi_call *call)
+RS_HOT void rs_check_return(const bool *returned)
 {
-    if (rs_unlikely(call->under_way))
+    if (!*returned)
         rs_call_unwind();
-    if (rs_unlikely(call->holds_comm))
-        rs_comm_release(call->comm);
 }
 
-#define RS_FINISHED __attribute__((cleanup(rs_finish)))
+/* Makes the real call, from which an error handler may throw. */
+#define RS_REAL(statement)                                               \
+    do {                                                                 \
+        __attribute__((cleanup(rs_check_return))) bool returned = false; \
+        statement;                                                       \
+        returned = true;                                                 \
+    } while (0)
 
 struct rs_wrapper {
     const char *symbol;

@@ -15,6 +15,8 @@ FROM_FORTRAN = {
 INTEGERS = {"int": "MPI_Fint", "MPI_Count": "MPI_Count", "MPI_Aint": "MPI_Aint"}
 # Their last parameter points to requests that exist already.
 TAKE_REQUESTS = {"MPI_Start", "MPI_Startall", "MPI_Cancel", "MPI_Request_free"}
+# The kinds of call that do not block, or do not look at their communicator afterwards.
+NEED_NO_HOLD = {"send", "post", "test", "barrier", "icollective", "other"}
 # Worth a specialised copy of the recording code each.
 FREQUENT = {
     *("Send", "Recv", "Sendrecv", "Isend", "Irecv", "Iprobe", "Start", "Startall"),
@@ -69,12 +71,14 @@ class Function:
         known["last"] = values[-1] if values else ""
         enter = with_call(self.behaviour.enter, f"&call, &about_{self.name}, {caller}")
         before = f"    {self.behaviour.before};\n" if self.behaviour.before else ""
-        before += "    call.under_way = true;\n"
         after = f"    {with_call(self.behaviour.after)};\n"
+        if "{comm}" in self.behaviour.enter and self.behaviour.kind not in NEED_NO_HOLD:
+            before += "    rs_hold_comm(&call);\n"
+            after += "    rs_release_comm(&call);\n"
         if self.makes_request():
             after += "    rs_track_if_untracked(&call, {last});\n"
         start = (
-            "    RS_FINISHED struct rs_mpi_call call;\n    struct rs_few few;\n\n"
+            "    struct rs_mpi_call call;\n    struct rs_few few;\n\n"
             f"    rs_prepare(&call, {binding}, &few);\n    if (!{enter})"
         )
         return start.format_map(known), before.format_map(known), after.format_map(known)
@@ -89,7 +93,7 @@ class Function:
             f"static int (*real_{self.name})({signature});\n"
             f"static {flatten}int wrap_{self.name}({signature})\n{{\n"
             f"{start}\n        return {real};\n{before}"
-            f"    rs_leave(&call, {real});\n{after}"
+            f"    RS_REAL(rs_leave(&call, {real}));\n{after}"
             f"    return call.error;\n}}\n"
         )
         return code, Wrapper(self.name, (self.name,))
@@ -128,7 +132,7 @@ class Function:
             f"static RS_SHARED void fortran_{self.name}({signature}, void (*real)({signature}),\n"
             f"    enum rs_binding binding, const void *caller)\n{{\n"
             f"{start} {{\n        real({arguments});\n        return;\n    }}\n{before}"
-            f"    real({arguments});\n    rs_leave(&call, {error});\n{after}}}\n"
+            f"    RS_REAL(real({arguments}));\n    rs_leave(&call, {error});\n{after}}}\n"
         )
         forms = self.fortran_forms()
         for wrapper, binding in forms:

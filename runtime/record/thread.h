@@ -66,7 +66,7 @@ struct rs_thread {
     struct rs_site muted, *overflow;
     uint32_t site_count;
     struct rs_regions *regions;
-    void *scratch; /* the PMPI layer's, malloc'd */
+    void *held, *scratch; /* the PMPI layer's; the latter is malloc'd */
     size_t scratch_size;
 
     /* Any thread may use these under the lock. */
