@@ -2,6 +2,7 @@
 #include "pmpi/backend.h"
 
 #include "pmpi/calls/wrappers.h"
+#include "runtime/record/notes.h"
 
 static int by_symbol(const void *symbol, const void *wrapper)
 {
@@ -21,6 +22,16 @@ static void *wrap(const char *symbol, void *real)
         rs_fortran_learn(real);
     if (!wrapper)
         return NULL;
+
+    /* A wrapper has one real function, and must not take one module's calls to another's. */
+    void *earlier;
+    memcpy(&earlier, wrapper->real, sizeof earlier);
+    if (earlier && earlier != real) {
+        if (rs_recorder.state != RS_IDLE)
+            rs_note("second-definition", "a module has its own %s, whose calls are not counted",
+                    symbol);
+        return NULL;
+    }
     memcpy(wrapper->real, &real, sizeof real);
     return wrapper->code;
 }

@@ -8,7 +8,7 @@
 
 /* All are thread-safe. */
 struct rs_backend {
-    /* The wrapper for `symbol`, which from now on calls `real`; or NULL if there is none. */
+    /* The wrapper for `symbol`, which from now on calls `real`; or NULL if there is none free. */
     void *(*wrap)(const char *symbol, void *real);
 
     /* Asked of a thread's creator. The role is passed to thread_begin on the new thread. */

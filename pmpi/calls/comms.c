@@ -16,7 +16,7 @@ enum { MAX_LISTED = 65535 };
 
 enum { ON_SIGHT, BY_CALL }; /* origins, for add_assembled */
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = RS_LOCK_INITIALIZER;
 static struct rs_map by_handle;
 static struct rs_map assembled; /* how many there have been with each list of members */
 static struct rs_comm *free_records;
@@ -101,14 +101,19 @@ static struct rs_comm *new_record(void)
     return comm;
 }
 
+/* On a handle that is no good, this may run an error handler that does not return. */
+static bool exists(MPI_Comm handle, int *inter)
+{
+    return handle && handle != MPI_COMM_NULL && PMPI_Comm_test_inter(handle, inter) == MPI_SUCCESS;
+}
+
 /* A record with the members of `handle`, which no handle leads to yet; or NULL. */
 static struct rs_comm *describe(MPI_Comm handle)
 {
     struct rs_comm *comm;
     int inter;
 
-    if (!handle || handle == MPI_COMM_NULL || PMPI_Comm_test_inter(handle, &inter) != MPI_SUCCESS ||
-        !(comm = new_record()))
+    if (!exists(handle, &inter) || !(comm = new_record()))
         return NULL;
     comm->inter = inter;
     PMPI_Comm_rank(handle, &comm->rank);
@@ -246,9 +251,11 @@ static struct rs_comm *look_up(MPI_Comm handle)
  * callback. */
 static struct rs_comm *add_on_sight(MPI_Comm handle)
 {
-    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_mutex_t one_at_a_time = RS_LOCK_INITIALIZER;
     RS_GUARD;
 
+    if (!exists(handle, &(int){0}))
+        return NULL;
     pthread_mutex_lock(&one_at_a_time);
     struct rs_comm *comm = look_up(handle);
     if (!comm)
@@ -353,6 +360,8 @@ void rs_comms_start(MPI_Group world)
 /* Leaves MPI with no handle of ours, so that a library that reports leaks has none to report. */
 void rs_comms_stop(void)
 {
+    /* No other thread is in MPI, but this one may be in a signal handler, halfway into the lock. */
+    lock = (pthread_mutex_t)RS_LOCK_INITIALIZER;
     for (size_t i = 0; i < by_handle.capacity; i++)
         while (by_handle.entries[i].value)
             forget(((struct rs_comm *)by_handle.entries[i].value)->handle);

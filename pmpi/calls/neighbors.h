@@ -11,7 +11,10 @@ struct rs_neighbors {
     int sources[];
 };
 
-/* Never NULL. Needs no lock, since one thread at a time calls collectives on a communicator. */
+/*
+ * Never NULL. It is first asked before the call, during which another thread may free the
+ * communicator. Needs no lock, since one thread at a time calls collectives on a communicator.
+ */
 const struct rs_neighbors *rs_neighbors_of(struct rs_comm *comm);
 
 #endif

@@ -15,13 +15,16 @@
 /* The idle request needs MPI_COMM_SELF, which a program that uses only Sessions lacks. */
 bool rs_orphans_allowed;
 
+/* Before a communicator or datatype is freed; more would make a loop of such calls quadratic. */
+enum { MOST_LOOKS = 16 };
+
 struct orphan {
     STAILQ_ENTRY(orphan) link;
     MPI_Request handle;
     struct rs_request request;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = RS_LOCK_INITIALIZER;
 static STAILQ_HEAD(, orphan) queue = STAILQ_HEAD_INITIALIZER(queue);
 static _Atomic size_t count;
 
@@ -134,7 +137,7 @@ void rs_after_request_free(struct rs_mpi_call *call)
 void rs_before_free(struct rs_mpi_call *call, const void *comm)
 {
     rs_before_comm_free(call, comm);
-    look_at(&call->record, count, NULL);
+    look_at(&call->record, RS_MIN(count, MOST_LOOKS), NULL);
 }
 
 /* MPI_Comm_disconnect may wait until no request refers to the communicator. */
@@ -145,7 +148,7 @@ void rs_before_disconnect(struct rs_mpi_call *call, const void *comm)
 
 void rs_before_type_free(struct rs_mpi_call *call, const void *type)
 {
-    look_at(&call->record, count, NULL);
+    look_at(&call->record, RS_MIN(count, MOST_LOOKS), NULL);
     if (rs_threaded && type)
         rs_datatypes_keep_size(call->binding == RS_C ? *(const MPI_Datatype *)type
                                                      : PMPI_Type_f2c(*(const MPI_Fint *)type));

@@ -4,6 +4,8 @@
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
 
+enum { MOST_SHARERS = 16384 }; /* of one handle */
+
 struct rs_shard rs_shards[1 << RS_SHARD_BITS];
 unsigned rs_shard_mask;
 
@@ -13,7 +15,7 @@ void rs_requests_start(void)
 {
     rs_shard_mask = rs_threaded ? RS_COUNT(rs_shards) - 1 : 0;
     for (size_t i = 0; i < RS_COUNT(rs_shards); i++) {
-        pthread_mutex_init(&rs_shards[i].lock, NULL);
+        rs_shards[i].lock = (pthread_mutex_t)RS_LOCK_INITIALIZER;
         rs_shards[i].buckets = &first_buckets[i];
     }
 }
@@ -55,12 +57,40 @@ static void double_buckets(struct rs_shard *shard)
         free(old);
 }
 
+static bool is_done_at_once(const struct rs_request *request, uint64_t key)
+{
+    return request->key == key && !request->persistent &&
+           (request->type == RS_REQUEST_SEND || request->type == RS_REQUEST_OTHER);
+}
+
+/*
+ * Requests that are done at once share a handle and cost MPI nothing, so a program can get away
+ * with never completing them. They have nothing left to credit, and past a limit we forget them
+ * too.
+ */
+static void drop_forgotten(struct rs_shard *shard, uint64_t key)
+{
+    size_t same = 0;
+
+    for (const struct rs_request *at = *rs_bucket(shard, key); at; at = at->next)
+        same += is_done_at_once(at, key);
+    for (struct rs_request **link = rs_bucket(shard, key); same >= MOST_SHARERS && *link;)
+        if (is_done_at_once(*link, key))
+            rs_request_remove(shard, link);
+        else
+            link = &(*link)->next;
+}
+
 /* Entries live in the spool, where a dead job's file finds its open requests. */
-bool rs_shard_refill(struct rs_shard *shard)
+bool rs_shard_refill(struct rs_shard *shard, uint64_t key)
 {
     RS_GUARD;
     const struct rs_request blank = {0};
 
+    if (shard->count % MOST_SHARERS == 0)
+        drop_forgotten(shard, key);
+    if (shard->free)
+        return true;
     shard->free = rs_arena_add(&rs_spool->requests, &blank, sizeof blank);
     if (!shard->free)
         shard->free = calloc(1, sizeof *shard->free);

@@ -51,7 +51,7 @@ extern unsigned rs_shard_mask __attribute__((visibility("hidden")));
 
 void rs_requests_start(void);
 void rs_requests_note_open(void); /* at the end */
-bool rs_shard_refill(struct rs_shard *shard);
+bool rs_shard_refill(struct rs_shard *shard, uint64_t key);
 
 RS_HOT uint64_t rs_request_hash(uint64_t key)
 {
@@ -105,7 +105,7 @@ RS_HOT struct rs_request *rs_request_add(const struct rs_call *call, uint64_t ke
     struct rs_shard *shard = rs_shard_lock(key);
     struct rs_request *request = NULL;
 
-    if (rs_likely(shard->free) || rs_shard_refill(shard)) {
+    if (rs_likely(shard->free) || rs_shard_refill(shard, key)) {
         struct rs_request **bucket = rs_bucket(shard, key);
 
         request = shard->free;

@@ -14,6 +14,7 @@
 #include "pmpi/calls/completion.h"
 #include "pmpi/job/job.h"
 #include "runtime/base/guard.h"
+#include "runtime/base/say.h"
 #include "runtime/record/notes.h"
 
 static _Atomic enum phase { NOT_STARTED, STARTING, RUNNING, FINALIZING, STOPPED, ENDED } phase;
@@ -69,6 +70,7 @@ static void start(MPI_Group world)
         .traced = rs_options_trace_budget(&job.options, job.ranks) > 0,
     };
 
+    rs_say_remember_stderr(); /* MPI_Init may have redirected it */
     rs_files_name(&job);
 
     bool records = job.output && rs_files_open_spool(&job) == 0;

@@ -50,24 +50,30 @@ static int run_c11_thread(void *context)
 /* Set by the loader if the program is linked to MPI. */
 extern int PMPI_Init(int *argc, char ***argv) __attribute__((weak));
 
-/* NULL if the thread is to be left alone. */
-static struct start *prepare(struct start start)
+/* NULL if the thread is to be left alone. Clears `start->pinned` if there is no pin to wait for. */
+static struct start *prepare(struct start *start)
 {
-    struct start *copy = rs_shim_backend || PMPI_Init ? malloc(sizeof *copy) : NULL;
+    const struct rs_backend *backend = rs_shim_backend;
+    struct start *copy = backend || PMPI_Init ? malloc(sizeof *copy) : NULL;
 
+    if (!backend || !backend->pins_threads() || sem_init(start->pinned, 0, 0) < 0)
+        start->pinned = NULL;
     if (copy) {
-        *copy = start;
-        copy->role = rs_shim_backend ? rs_shim_backend->child_role() : 0;
+        *copy = *start;
+        copy->role = backend ? backend->child_role() : 0;
     }
     return copy;
 }
 
 /* The program may pin the new thread as soon as it has it, and is to have the last word. */
-static void await_pin(sem_t *pinned)
+static void conclude(const struct start *start, struct start *copy, bool created)
 {
     RS_GUARD;
 
-    TEMP_FAILURE_RETRY(sem_wait(pinned));
+    if (!created)
+        free(copy);
+    else if (start->pinned)
+        TEMP_FAILURE_RETRY(sem_wait(start->pinned));
 }
 
 static __typeof__(pthread_create) *_Atomic real_pthread_create;
@@ -86,36 +92,32 @@ __attribute__((constructor)) static void find_real_functions(void)
 RS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument)
 {
-    struct start *start = prepare((struct start){.posix_routine = routine, .argument = argument});
     sem_t pinned;
+    struct start start = {.posix_routine = routine, .argument = argument, .pinned = &pinned};
+    struct start *copy = prepare(&start);
 
     find_real_functions();
-    if (!start)
+    if (!copy)
         return real_pthread_create(thread, attributes, routine, argument);
 
-    bool pins = rs_shim_backend && rs_shim_backend->pins_threads() && sem_init(&pinned, 0, 0) == 0;
-    start->pinned = pins ? &pinned : NULL;
-
-    int error = real_pthread_create(thread, attributes, run_thread, start);
-    if (error)
-        free(start);
-    else if (pins)
-        await_pin(&pinned);
+    int error = real_pthread_create(thread, attributes, run_thread, copy);
+    conclude(&start, copy, !error);
     return error;
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 RS_EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
-    struct start *start = prepare((struct start){.c11_routine = routine, .argument = argument});
+    sem_t pinned;
+    struct start start = {.c11_routine = routine, .argument = argument, .pinned = &pinned};
+    struct start *copy = prepare(&start);
 
     find_real_functions();
-    if (!start)
+    if (!copy)
         return real_thrd_create(thread, routine, argument);
 
-    int result = real_thrd_create(thread, run_c11_thread, start);
-    if (result != thrd_success)
-        free(start);
+    int result = real_thrd_create(thread, run_c11_thread, copy);
+    conclude(&start, copy, result == thrd_success);
     return result;
 }
 

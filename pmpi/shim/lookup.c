@@ -25,10 +25,14 @@ struct search {
 static int match_module(struct dl_phdr_info *file, size_t size, void *context)
 {
     struct search *search = context;
-    struct rs_module module = {UINTPTR_MAX, 0, file->dlpi_name, search->passed++ < first_modules};
+    struct rs_module module = {.start = UINTPTR_MAX,
+                               .name = file->dlpi_name,
+                               .from_start = search->passed++ < first_modules};
 
     (void)size;
     for (const ElfW(Phdr) *at = file->dlpi_phdr; at < file->dlpi_phdr + file->dlpi_phnum; at++) {
+        if (at->p_type == PT_DYNAMIC && at->p_flags & PF_W) /* else it is not relocated */
+            module.dynamic = (const void *)(file->dlpi_addr + at->p_vaddr);
         if (at->p_type != PT_LOAD)
             continue;
         module.start = RS_MIN(module.start, file->dlpi_addr + at->p_vaddr);
@@ -104,11 +108,21 @@ static bool has_profiling_twin(const struct rs_module *library, const char *symb
     return rs_module_holds(library, rs_shim_find_in(library->name, twin));
 }
 
+/* Another tool may call MPI by its profiling names without being linked to it. So does a shim. */
+static bool is_tool(const struct rs_module *library, const char *symbol)
+{
+    return library->dynamic && rs_shim_find_in(library->name, symbol) &&
+           memmem((const char *)rs_shim_dynamic(library->dynamic, DT_STRTAB),
+                  rs_shim_dynamic(library->dynamic, DT_STRSZ), "PMPI_", strlen("PMPI_"));
+}
+
 void *rs_shim_mpi_behind(const char *symbol, void *address)
 {
     struct rs_module library = rs_shim_module_of(address);
 
     if (!library.name || (is_plain_name(symbol) && !has_profiling_twin(&library, symbol)))
         return NULL;
-    return rs_shim_find_in(library.name, "PMPI_Init");
+
+    void *pmpi_init = rs_shim_find_in(library.name, "PMPI_Init");
+    return !pmpi_init && is_tool(&library, symbol) ? dlsym(RTLD_NEXT, "PMPI_Init") : pmpi_init;
 }

@@ -88,13 +88,27 @@ static void *fill_slot(const char *symbol, struct rs_slot *slot)
     return slot->target;
 }
 
+/*
+ * The loader prefers what is global, such as a tool that mpi4py has loaded. But MPI_Init may make
+ * MPI global long after a module was bound to its stand-in.
+ */
+static void *definition_for(const struct rs_module *from, const char *symbol)
+{
+    void *own = from->name ? rs_shim_find_in(from->name, symbol) : NULL;
+    void *global = dlsym(RTLD_NEXT, symbol);
+
+    if (own && (!global || !rs_shim_mpi_behind(symbol, own)))
+        return own;
+    return rs_shim_next(symbol);
+}
+
 /* NULL if no loaded library has the function. */
 static void *add_route(const char *symbol, struct rs_slot *slot, const void *caller)
 {
     struct rs_module from = rs_shim_module_of(caller);
-    void *real = from.name ? rs_shim_find_in(from.name, symbol) : NULL;
+    void *real = definition_for(&from, symbol);
 
-    if (!real && !(real = rs_shim_next(symbol)))
+    if (!real)
         return NULL;
 
     /* Never closed: the address must stay good when the module that needed it is unloaded. */
@@ -112,12 +126,19 @@ static void *add_route(const char *symbol, struct rs_slot *slot, const void *cal
 static __attribute__((noinline)) void *look_up(const char *symbol, struct rs_slot *slot,
                                                const void *caller)
 {
+    static __thread bool busy __attribute__((tls_model("initial-exec")));
     RS_GUARD;
-    void *target = fill_slot(symbol, slot);
+    void *target;
 
-    if (!target)
-        target = add_route(symbol, slot, caller);
-    dlerror(); /* our failed lookups are not the application's */
+    if (busy) { /* the program's malloc calls MPI */
+        target = dlsym(RTLD_NEXT, symbol);
+    } else {
+        busy = true;
+        if (!(target = fill_slot(symbol, slot)))
+            target = add_route(symbol, slot, caller);
+        dlerror(); /* our failed lookups are not the application's */
+        busy = false;
+    }
     return target ? target : stand_in_for(symbol);
 }
 

@@ -15,6 +15,7 @@ extern const struct rs_backend *_Atomic rs_shim_backend;
 struct rs_module {
     uintptr_t start, end;
     const char *name;
+    const ElfW(Dyn) * dynamic; /* or NULL */
     bool from_start; /* loaded with the program, so it stays and every file sees its symbols */
 };
 

@@ -4,24 +4,30 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static int grow(struct rs_map *map)
+void rs_map_move(struct rs_map *map, struct rs_map_entry *entries, size_t capacity)
 {
-    struct rs_map grown = {.capacity = map->capacity ? map->capacity * 2 : 16, .count = map->count};
+    struct rs_map moved = {entries, capacity, map->count};
 
-    grown.entries = calloc(grown.capacity, sizeof *grown.entries);
-    if (!grown.entries)
-        return -ENOMEM;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value)
-            *rs_map_probe(&grown, map->entries[i].key) = map->entries[i];
-    free(map->entries);
-    *map = grown;
+            *rs_map_probe(&moved, map->entries[i].key) = map->entries[i];
+    *map = moved;
+}
+
+static int grow(struct rs_map *map, size_t capacity)
+{
+    struct rs_map_entry *old = map->entries, *entries = calloc(capacity, sizeof *entries);
+
+    if (!entries)
+        return -ENOMEM;
+    rs_map_move(map, entries, capacity);
+    free(old);
     return 0;
 }
 
 int rs_map_put(struct rs_map *map, uint64_t key, uint64_t value)
 {
-    if (2 * (map->count + 1) > map->capacity && grow(map) < 0)
+    if (rs_map_wants(map) && grow(map, rs_map_wants(map)) < 0)
         return -ENOMEM;
 
     struct rs_map_entry *entry = rs_map_probe(map, key);

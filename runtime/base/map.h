@@ -34,6 +34,15 @@ static inline uint64_t rs_map_get(const struct rs_map *map, uint64_t key)
     return map->capacity ? rs_map_probe(map, key)->value : 0;
 }
 
+/* The capacity that the map must grow to before it takes another entry, or 0 if it has room. */
+static inline size_t rs_map_wants(const struct rs_map *map)
+{
+    return 2 * (map->count + 1) <= map->capacity ? 0 : map->capacity ? 2 * map->capacity : 16;
+}
+
+/* For an owner that has its own memory: moves the map into zeroed entries, and frees nothing. */
+void rs_map_move(struct rs_map *map, struct rs_map_entry *entries, size_t capacity);
+
 /* Adds or replaces a value, which must not be 0. Returns 0, or -ENOMEM with the map unchanged. */
 int rs_map_put(struct rs_map *map, uint64_t key, uint64_t value);
 

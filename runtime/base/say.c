@@ -3,15 +3,36 @@
 
 #include <signal.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+static struct stat remembered;
+static bool remembers;
+
+void rs_say_remember_stderr(void)
+{
+    fstat(STDERR_FILENO, &remembered);
+    remembers = true;
+}
+
+static bool stderr_is_another_file(void)
+{
+    struct stat now;
+
+    return remembers && fstat(STDERR_FILENO, &now) == 0 &&
+           (now.st_dev != remembered.st_dev || now.st_ino != remembered.st_ino);
+}
 
 void rs_say_text(char *text)
 {
     struct iovec line[] = {{"rankscope: ", strlen("rankscope: ")}, {text, strlen(text)}, {"\n", 1}};
     sigset_t broken_pipe, saved;
 
+    if (stderr_is_another_file())
+        return;
     /* Names and paths come from the user; none may move the cursor. */
     for (char *at = text; *at; at++)
         if ((unsigned char)*at < ' ' || *at == 0x7f)

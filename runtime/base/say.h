@@ -10,4 +10,7 @@ RS_PRINTF(1) void rs_say(const char *format, ...);
 /* The same without malloc, for a signal handler. Changes `text`, and may change errno. */
 void rs_say_text(char *text);
 
+/* From now on nothing is said if descriptor 2 has become another file, which may hold results. */
+void rs_say_remember_stderr(void);
+
 #endif

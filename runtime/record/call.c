@@ -146,6 +146,9 @@ bool rs_call_leave_slowly(struct rs_thread *thread, struct rs_site *site, uint64
     RS_GUARD;
     uint64_t paused = paused_within(thread, thread->spool.entered, now);
 
+    if (site->muted && paused && rs_recorder.state == RS_RECORDING)
+        rs_note("call-paused", "an MPI call began in a pause and ended after it; the rest of it "
+                               "counts as time outside MPI");
     if (site->muted || rs_recorder.state == RS_IDLE) {
         thread->spool.exited = now;
         thread->spool.inside = 0;

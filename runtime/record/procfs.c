@@ -25,23 +25,25 @@ int rs_list_numbers(const char *directory, void (*visit)(int number, void *conte
     return count;
 }
 
-char *rs_mapped_file(uintptr_t address)
+bool rs_mapped_file(uintptr_t address, char path[PATH_MAX])
 {
     FILE *maps = fopen("/proc/self/maps", "re");
-    char *line = NULL, *path = NULL, *rest;
+    char *line = NULL, *rest;
+    bool found = false;
     size_t size = 0;
 
     if (!maps)
-        return NULL;
-    while (!path && getline(&line, &size, maps) > 0) {
+        return false;
+    while (!found && getline(&line, &size, maps) > 0) {
         bool holds = strtoull(line, &rest, 16) <= address && address < strtoull(rest + 1, NULL, 16);
 
-        if (holds && (rest = strchr(line, '/')))
-            path = strndup(rest, strcspn(rest, "\n"));
+        found = holds && (rest = strchr(line, '/'));
+        if (found)
+            snprintf(path, PATH_MAX, "%.*s", (int)strcspn(rest, "\n"), rest);
     }
     free(line);
     fclose(maps);
-    return path;
+    return found;
 }
 
 static ssize_t read_task_file(pid_t tid, const char *file, char *text, size_t size)

@@ -2,6 +2,8 @@
 #ifndef RS_PROCFS_H
 #define RS_PROCFS_H
 
+#include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -18,7 +20,7 @@ struct rs_task {
 /* Returns 0, or a negative errno: -ENOENT or -ESRCH once the thread has ended. */
 int rs_task_read(pid_t tid, struct rs_task *task);
 
-/* The path of the file that is mapped at `address`, malloc'd; or NULL. */
-char *rs_mapped_file(uintptr_t address);
+/* Finds the path of the file that is mapped at `address`. Returns whether there is one. */
+bool rs_mapped_file(uintptr_t address, char path[PATH_MAX]);
 
 #endif

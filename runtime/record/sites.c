@@ -1,7 +1,11 @@
-/* Makes a thread's rows for call sites and peers, the first time it meets each. */
+/*
+ * Makes a thread's rows for call sites and peers, the first time it meets each. That may be in the
+ * handler of a signal that came within malloc, asking for its rank, so malloc is avoided here.
+ */
 #include <elf.h>
 #include <link.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "runtime/base/guard.h"
 #include "runtime/record/notes.h"
@@ -16,6 +20,40 @@ static struct rs_map texts;
 static uint64_t lost_sizes[RS_SIZE_BUCKETS];
 static struct rs_spool_peer lost_peer = {.peer = INT64_MIN};
 
+/* Zeroed memory that is never given back, or NULL. */
+static void *take_for_good(size_t size)
+{
+    static char *next;
+    static size_t left;
+    void *taken = NULL;
+
+    pthread_mutex_lock(&texts_lock);
+    if (size > left) {
+        left = RS_MAX(size, 64 << 10);
+        next = mmap(NULL, left, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    }
+    if (next == MAP_FAILED) {
+        left = 0;
+    } else {
+        taken = next;
+        next += size;
+        left -= size;
+    }
+    pthread_mutex_unlock(&texts_lock);
+    return taken;
+}
+
+static void remember(struct rs_map *map, uint64_t key, uint64_t value)
+{
+    size_t capacity = rs_map_wants(map);
+    struct rs_map_entry *entries = capacity ? take_for_good(capacity * sizeof *entries) : NULL;
+
+    if (entries)
+        rs_map_move(map, entries, capacity);
+    if (!rs_map_wants(map))
+        rs_map_put(map, key, value);
+}
+
 static rs_ref shared_text(const char *text)
 {
     uint64_t hash = rs_hash_text(0, text);
@@ -23,7 +61,7 @@ static rs_ref shared_text(const char *text)
     pthread_mutex_lock(&texts_lock);
     rs_ref ref = rs_map_get(&texts, hash);
     if (!ref && (ref = rs_arena_text(text)))
-        rs_map_put(&texts, hash, ref);
+        remember(&texts, hash, ref);
     pthread_mutex_unlock(&texts_lock);
     return ref;
 }
@@ -81,13 +119,13 @@ static rs_ref module_path(const struct module *module)
     pthread_mutex_lock(&texts_lock);
     rs_ref ref = rs_map_get(&texts, key);
     if (!ref) {
+        static char path[PATH_MAX];
         /* A relative name may be from before a change of directory. */
-        char *path = module->name[0] == '/' ? realpath(module->name, NULL)
-                     : module->name[0]      ? rs_mapped_file(module->address)
-                                            : realpath("/proc/self/exe", NULL);
-        if ((ref = rs_arena_text(path ? path : module->name)))
-            rs_map_put(&texts, key, ref);
-        free(path);
+        bool found = !module->name[0]         ? realpath("/proc/self/exe", path) != NULL
+                     : module->name[0] == '/' ? realpath(module->name, path) != NULL
+                                              : rs_mapped_file(module->address, path);
+        if ((ref = rs_arena_text(found ? path : module->name)))
+            remember(&texts, key, ref);
     }
     pthread_mutex_unlock(&texts_lock);
     return ref;
@@ -166,7 +204,7 @@ struct rs_site *rs_site_add(struct rs_thread *thread, const struct rs_function *
         note_full();
     if (!site)
         site = overflow_site(thread);
-    rs_map_put(&thread->sites, rs_site_key(function, caller), (uintptr_t)site);
+    remember(&thread->sites, rs_site_key(function, caller), (uintptr_t)site);
     return site;
 }
 
@@ -182,7 +220,7 @@ static __attribute__((noinline)) struct rs_spool_peer *add_peer(struct rs_thread
         note_full();
         totals = &lost_peer;
     }
-    rs_map_put(&thread->peers, peer, (uintptr_t)totals);
+    remember(&thread->peers, peer, (uintptr_t)totals);
     return totals;
 }
 

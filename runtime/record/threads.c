@@ -321,8 +321,6 @@ void rs_recorder_thread_end(void)
     end(thread);
     if (thread->shared)
         return;
-    rs_map_clear(&thread->sites);
-    rs_map_clear(&thread->peers);
     free(thread->scratch);
     thread->scratch = NULL;
     thread->scratch_size = 0;

@@ -53,11 +53,27 @@ def test_floating_point_traps_do_not_fire_and_stay_set(mpi):
 def test_exit_from_a_signal_handler_within_malloc_does_not_hang(any_mpi):
     run = any_mpi.run(any_mpi.build("habits.c"), "exits-within-malloc", ranks=1, timeout=30)
     assert run.status == signal.SIGABRT
-    assert follow_advice(run.directory, run.said).calls()["MPI_Comm_size"] == 10
+    calls = follow_advice(run.directory, run.said).calls()
+    assert (calls["MPI_Comm_size"], calls["MPI_Comm_rank"]) == (10, 16)
 
 
 def test_the_programs_own_placing_of_a_new_thread_outlasts_ours(mpich):
     habit(mpich, "places-threads", ranks=1, env={"RANKSCOPE_BIND": "pu"})
+
+
+def test_requests_that_are_never_completed_do_not_pile_up(mpi):
+    env = {"RANKSCOPE_TRACE": "off"}
+    idle, forgetful = (
+        habit(mpi, name, ranks=1, env=env).profile["ranks"]["max_rss_bytes"][0]
+        for name in ("errno", "forgets-requests")
+    )
+    assert forgetful - idle < 16e6  # an entry for each would take 64 MB
+
+
+def test_nothing_is_said_into_a_file_that_took_the_place_of_stderr(any_mpi):
+    run = any_mpi.run(any_mpi.build("habits.c"), "reuses-stderr", ranks=1)
+    assert (run.out, run.profile.attrs["complete"]) == ("descriptor 2\n", 1)
+    assert (run.directory / "results").read_text() == ""
 
 
 def test_peak_memory_leaves_the_trace_out(any_mpi):

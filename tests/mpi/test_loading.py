@@ -1,7 +1,10 @@
 """The program's use of dlopen works as it would bare, and each module keeps its own MPI."""
 
+import subprocess
+
 from answers import need_fortran
-from trials import unharmed
+from harness import PRELOAD
+from trials import assert_gave_up, unharmed
 
 SHARED = "-shared", "-fPIC"
 
@@ -16,6 +19,34 @@ def test_a_serial_stand_in_and_the_real_mpi_each_keep_their_callers(mpi):
     run = play(mpi, serial, "ranks", real, "begin", "ranks", serial, "ranks", real, "end")
     assert run.out == "ranks 77\nbegin 0\nranks 1\nranks 77\nend 0\n"
     assert run.profile.calls() == {"MPI_Init": 1, "MPI_Comm_size": 1, "MPI_Finalize": 1}
+
+
+def test_a_tool_that_is_loaded_globally_sees_the_calls_too(mpi):
+    tool, real = mpi.build("tool.c", *SHARED), mpi.build("module.c", *SHARED)
+    run = play(mpi, "global", tool, real, "begin", "ranks", "end")
+    assert "the tool saw 1\n" in run.out and run.profile.calls()["MPI_Comm_size"] == 1
+
+
+def test_one_modules_own_layer_takes_no_calls_of_another(mpich):
+    """Open MPI makes itself global, and so comes before any later module's layer."""
+    layer = mpich.build("tool.c", "-DWRONG", *SHARED)
+    real, layered = mpich.build("module.c", *SHARED), mpich.build("module.c", layer, *SHARED)
+    run = play(mpich, real, "begin", "ranks", layered, "ranks", real, "ranks", "end")
+    assert "ranks 1\nranks 55\nranks 1\n" in run.out
+    assert_gave_up(run, "second-definition", "MPI_Comm_size")
+
+
+def test_a_preloaded_tool_that_is_not_linked_to_mpi_works_beside_ours(mpi, tmp_path):
+    compiled, tool = mpi.build("tool.c", "-c", "-fPIC"), tmp_path / "tool.so"
+    subprocess.run(["cc", "-shared", compiled, "-o", tool], check=True)
+    run = mpi.run(mpi.build("habits.c"), "errno", ranks=1, preload=f"{PRELOAD}:{tool}")
+    assert "the tool saw 200000\n" in run.out
+    assert run.profile.calls()["MPI_Comm_size"] == 200_000
+
+
+def test_the_programs_malloc_may_call_mpi(mpich):
+    """Open MPI's MPI_Initialized would wait for the lock that its MPI_Init holds."""
+    assert unharmed(mpich, mpich.build("allocator.c")).profile.calls()["MPI_Barrier"] == 2
 
 
 def test_a_fortran_module_can_be_unloaded_and_loaded_again(mpi):

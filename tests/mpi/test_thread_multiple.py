@@ -26,6 +26,7 @@ def test_bytes_go_to_the_thread_and_site_that_posted(mpi):
 def test_a_call_outlives_its_datatype_and_communicator_and_leaves_out_a_pause(mpi):
     run = mpi.run(build(mpi, "meanwhile.c", "-pthread"))
     check_stated(run)
+    assert ("call-paused" in run.profile.codes) == ("MPI_Cart_create" in run.profile.calls())
     threads = run.profile["calls"].query("rank == 0 and function != 'MPI_Init_thread'")
     times = threads.groupby("thread")[["total_ns", "compute_ns"]].sum().sum(axis=1)
     rank = run.profile["ranks"].iloc[0]

@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <unistd.h>
 
 static int rank;
@@ -201,8 +202,12 @@ static void traps_floats(void)
     report("trapped", fegetexcept());
 }
 
+/* Enough new sites to outgrow any table that there is. */
+#define TWICE(statement) statement, statement
+
 static void give_up(int number)
 {
+    TWICE(TWICE(TWICE(TWICE(MPI_Comm_rank(MPI_COMM_WORLD, &rank)))));
     exit(number); // NOLINT(bugprone-signal-handler): programs do
 }
 
@@ -237,6 +242,11 @@ static void *count_cpus(void *count)
     return NULL;
 }
 
+static int count_cpus_in_c11(void *count)
+{
+    return count_cpus(count) != NULL;
+}
+
 static void places_threads(void)
 {
     pthread_t thread;
@@ -246,12 +256,37 @@ static void places_threads(void)
     sched_getaffinity(0, sizeof all, &all);
     MPI_Init(NULL, NULL);
     for (int i = 0; i < 20; i++) {
-        pthread_create(&thread, NULL, count_cpus, &cpus);
+        if (i % 2)
+            pthread_create(&thread, NULL, count_cpus, &cpus);
+        else
+            thrd_create(&thread, count_cpus_in_c11, &cpus);
         pthread_setaffinity_np(thread, sizeof all, &all);
         pthread_join(thread, NULL);
     }
     report("CPUs", cpus);
     MPI_Finalize();
+}
+
+/* Neither MPI spends anything on such a request. */
+static void forgets_requests(void)
+{
+    MPI_Request request;
+
+    MPI_Init(NULL, NULL);
+    for (int i = 0; i < 500000; i++)
+        MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &request);
+    MPI_Finalize();
+}
+
+static void reuses_stderr(void)
+{
+    MPI_Init(NULL, NULL);
+    close(STDERR_FILENO);
+
+    FILE *results = fopen("results", "w");
+    report("descriptor", fileno(results));
+    MPI_Finalize();
+    fclose(results);
 }
 
 static void fills_trace(void)
@@ -363,6 +398,8 @@ int main(int argc, char **argv)
         {"floats", traps_floats},
         {"exits-within-malloc", exits_within_malloc},
         {"places-threads", places_threads},
+        {"forgets-requests", forgets_requests},
+        {"reuses-stderr", reuses_stderr},
         {"fills-trace", fills_trace},
         {"errors", errors},
         {"fails", fails},

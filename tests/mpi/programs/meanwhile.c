@@ -49,6 +49,38 @@ static void answer_late(void)
     SENDS(0, 8, MPI_Send(out, 2, MPI_INT, 1, 0, reversed));
 }
 
+static void *free_and_resume(void *ring)
+{
+    MPI_Comm same_ring = *(MPI_Comm *)ring;
+
+    usleep(200000);
+    MPI_Comm_free(&same_ring);
+    MPI_Pcontrol(1);
+    PMPI_Send(NULL, 0, MPI_INT, 1, 3, WORLD);
+    return NULL;
+}
+
+/* Rank 0's collective is under way by the time that its thread acts, and waits for rank 1. */
+static void meet_in_a_ring(int paused)
+{
+    pthread_t thread;
+    MPI_Comm ring;
+
+    MPI_Cart_create(WORLD, 1, (int[]){2}, (int[]){1}, 0, &ring);
+    if (rank == 0) {
+        MPI_Pcontrol(!paused);
+        pthread_create(&thread, NULL, free_and_resume, &ring);
+    } else {
+        PMPI_Recv(NULL, 0, MPI_INT, 0, 3, WORLD, MPI_STATUS_IGNORE);
+    }
+    if (paused && rank == 0)
+        MPI_Neighbor_allgather(out, 1, MPI_INT, in, 1, MPI_INT, ring);
+    else
+        MOVES(4, 8, MPI_Neighbor_allgather(out, 1, MPI_INT, in, 1, MPI_INT, ring));
+    if (rank == 0)
+        pthread_join(thread, NULL);
+}
+
 int main(void)
 {
     int level;
@@ -63,5 +95,9 @@ int main(void)
         exchange();
     else
         answer_late();
+#ifdef MPICH /* Open MPI 4.1 crashes on this by itself */
+    meet_in_a_ring(0);
+    meet_in_a_ring(1);
+#endif
     return MPI_Finalize();
 }
