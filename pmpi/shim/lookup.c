@@ -111,9 +111,11 @@ static bool has_profiling_twin(const struct rs_module *library, const char *symb
 /* Another tool may call MPI by its profiling names without being linked to it. So does a shim. */
 static bool is_tool(const struct rs_module *library, const char *symbol)
 {
-    return library->dynamic && rs_shim_find_in(library->name, symbol) &&
-           memmem((const char *)rs_shim_dynamic(library->dynamic, DT_STRTAB),
-                  rs_shim_dynamic(library->dynamic, DT_STRSZ), "PMPI_", strlen("PMPI_"));
+    const char *names =
+        library->dynamic ? (char *)rs_shim_dynamic(library->dynamic, DT_STRTAB) : NULL;
+
+    return names && rs_shim_find_in(library->name, symbol) &&
+           memmem(names, rs_shim_dynamic(library->dynamic, DT_STRSZ), "PMPI_", strlen("PMPI_"));
 }
 
 void *rs_shim_mpi_behind(const char *symbol, void *address)

@@ -26,8 +26,14 @@ def test_bytes_go_to_the_thread_and_site_that_posted(mpi):
 def test_a_call_outlives_its_datatype_and_communicator_and_leaves_out_a_pause(mpi):
     run = mpi.run(build(mpi, "meanwhile.c", "-pthread"))
     check_stated(run)
-    assert ("call-paused" in run.profile.codes) == ("MPI_Cart_create" in run.profile.calls())
     threads = run.profile["calls"].query("rank == 0 and function != 'MPI_Init_thread'")
     times = threads.groupby("thread")[["total_ns", "compute_ns"]].sum().sum(axis=1)
     rank = run.profile["ranks"].iloc[0]
     assert rank["paused_ns"] >= 500e6 and times.max() <= rank["wall_ns"] + 1e6
+
+
+def test_a_neighbourhood_collective_outlives_its_communicator_or_a_pause(mpich):
+    """Open MPI 4.1 crashes on this by itself."""
+    run = mpich.run(build(mpich, "meanwhile.c", "-pthread"), "ring")
+    check_stated(run)
+    assert "call-paused" in run.profile.codes

@@ -207,8 +207,9 @@ static void traps_floats(void)
 
 static void give_up(int number)
 {
+    // NOLINTNEXTLINE(bugprone-signal-handler): programs do
     TWICE(TWICE(TWICE(TWICE(MPI_Comm_rank(MPI_COMM_WORLD, &rank)))));
-    exit(number); // NOLINT(bugprone-signal-handler): programs do
+    exit(number); // NOLINT(bugprone-signal-handler)
 }
 
 static void *idle(void *unused)

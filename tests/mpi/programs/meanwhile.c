@@ -81,11 +81,11 @@ static void meet_in_a_ring(int paused)
         pthread_join(thread, NULL);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     int level;
 
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
     MPI_Comm_rank(WORLD, &rank);
     expect_as(rank);
     MPI_Comm_split(WORLD, 0, -rank, &reversed);
@@ -95,9 +95,7 @@ int main(void)
         exchange();
     else
         answer_late();
-#ifdef MPICH /* Open MPI 4.1 crashes on this by itself */
-    meet_in_a_ring(0);
-    meet_in_a_ring(1);
-#endif
+    for (int paused = 0; argc > 1 && paused < 2; paused++)
+        meet_in_a_ring(paused);
     return MPI_Finalize();
 }
