@@ -35,17 +35,25 @@ def run(directory, script, epilogue=""):
 
 def test_srun(debian, tmp_path):
     ring = debian.build("ring.c")
+    # Slurm 22.05's srun may not return from a heterogeneous job, even a bare one. The ranks do.
+    (tmp_path / "rank").write_text('"$@"; echo $? >>statuses\n')
+    (tmp_path / "statuses").touch()
     script = f"""
         srun -N2 -n5 rankscope run {ring}
-        srun -w host1 -n2 rankscope run -o part.h5 {ring} : -w host2 -n2 {ring}
+        srun -w host1 -n2 sh rank rankscope run -o part.h5 {ring} : -w host2 -n2 sh rank {ring} \\
+            >out 2>err &
+        until [ $(wc -l <statuses) = 4 ] && [ -s out ] && grep -q 'several programs' err; do
+            sleep 0.1
+        done
+        cat out statuses
     """
     done = run(tmp_path, script)
-    assert done.out == "checksum 25750\nchecksum 20400\n"
+    assert done.out == "checksum 25750\nchecksum 20400\n" + "0\n" * 4
     profile = done.profile
     assert profile.path.name.startswith("rankscope-ring-1-")
     assert list(profile["nodes"]["host"]) == ["host1", "host2"]
     assert (profile.attrs["complete"], profile.calls()["MPI_Isend"]) == (1, 500)
-    assert "this launch has several programs" in done.err
+    assert "this launch has several programs" in (tmp_path / "err").read_text()
 
 
 def cancel_a_deadlock(directory, how, epilogue=""):
