@@ -14,7 +14,7 @@
 #include "runtime/record/clock.h"
 #include "runtime/record/notes.h"
 
-enum { NOT_PRIVATE = -ELOOP };
+enum { NOT_PRIVATE = -ELOOP, MOST_TRIES = 16 };
 
 /* The application may change directory later. */
 static char *absolute(const char *path)
@@ -118,6 +118,19 @@ static int create_spool(int directory, const char *name, uint64_t budget)
     return error;
 }
 
+/* Returns a descriptor of the directory, or a negative errno. */
+static int open_with_spool(const char *directory, const char *name, uint64_t budget, bool *made)
+{
+    int fd = open_private(directory, made);
+    if (fd < 0)
+        return fd;
+
+    int error = create_spool(fd, name, budget);
+    if (error && close(fd) == 0)
+        rmdir(directory);
+    return error ? error : fd;
+}
+
 static int open_spool_in(struct rs_job *job, const char *root, bool given, uint64_t budget)
 {
     char name[32];
@@ -130,15 +143,15 @@ static int open_spool_in(struct rs_job *job, const char *root, bool given, uint6
 
     char *directory = rs_text("%s/" RS_SPOOL_JOB_PREFIX "%s", root, job->id);
     char *file = directory ? rs_text("%s/%s", directory, name) : NULL;
-    int fd = file ? open_private(directory, &made) : -ENOMEM;
+    int fd = -ENOMEM;
 
-    error = fd < 0 ? fd : create_spool(fd, name, budget);
-    if (error) {
-        if (fd >= 0 && close(fd) == 0)
-            rmdir(directory);
+    /* A rank that fails removes the directory, perhaps under another that has just found it. */
+    for (int tries = 0; file && tries < MOST_TRIES && (!tries || fd == -ENOENT); tries++)
+        fd = open_with_spool(directory, name, budget, &made);
+    if (fd < 0) {
         free(directory);
         free(file);
-        return error;
+        return fd;
     }
     job->spool_directory = directory;
     job->spool_file = file;

@@ -211,7 +211,11 @@ static int profile_2000(uint16_t bucket, int flags)
     OK(PAPI_profil(&bucket, sizeof bucket, NULL, 2, set, stores_to(0), 1, flags));
     OK(PAPI_start(set));
     store(0, 2000);
-    spin_ms(flags & PAPI_PROFIL_FORCE_SW ? 50 : 0);
+    /* The kernel looks at a CPU-time timer on its ticks, which a preempted thread can keep missing.
+     */
+    for (int ms = 0; flags & PAPI_PROFIL_FORCE_SW && ms < 10000; ms++)
+        if (*(volatile uint16_t *)&bucket < 2000)
+            spin_ms(1);
     OK(PAPI_stop(set, NULL));
     OK(PAPI_cleanup_eventset(set));
     return bucket;
