@@ -114,8 +114,19 @@ static bool node_is_whole(const struct rs_job *job)
     return true;
 }
 
-static bool all_come_to_barrier(void)
+static void keep_silent(long milliseconds)
 {
+    struct timespec silence = {.tv_nsec = milliseconds * 1000000};
+
+    TEMP_FAILURE_RETRY(nanosleep(&silence, &silence));
+}
+
+static bool all_come_to_barrier(const struct rs_job *job)
+{
+    /* Open MPI crashes on a message that comes early in MPI_Init, and only a message could ask. */
+    if (job->launch.ragged_start)
+        keep_silent(200);
+
     int64_t deadline = rs_clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * INT64_C(1000000000);
     MPI_Request barrier;
     int done = 0;
@@ -139,7 +150,7 @@ static const char *obstacle(const struct rs_job *job)
         return "not every rank is preloaded, or some have RANKSCOPE_MERGE=offline";
     if (!one_node && job->launch.programs > 1 && job->options.merge != RS_MERGE_MPI)
         return "this launch has several programs, and RANKSCOPE_MERGE=mpi does not vouch for them";
-    if (!one_node && !all_come_to_barrier())
+    if (!one_node && !all_come_to_barrier(job))
         return "some ranks did not answer, and seem not to be preloaded";
     return NULL;
 }
@@ -173,14 +184,13 @@ void rs_rollcall_count(struct rs_job *job)
 static void fall_silent(const struct rs_job *job)
 {
 #ifdef MPICH
-    struct timespec silence = {.tv_nsec = 100000000};
     int neighbors;
 
     PMPI_Comm_size(job->node, &neighbors);
     if (neighbors == job->ranks)
         return;
     PMPI_Barrier(job->all);
-    TEMP_FAILURE_RETRY(nanosleep(&silence, &silence));
+    keep_silent(100);
 #else
     (void)job;
 #endif

@@ -75,7 +75,7 @@ static int slurm_tasks_on(int node, const char *list)
 /* An mpirun inside a batch job leaves Slurm's variables in place, so those come last. */
 struct rs_launch rs_launch_read(void)
 {
-    struct rs_launch launch = {-1, -1, -1, -1, -1, 0};
+    struct rs_launch launch = {-1, -1, -1, -1, -1, 0, false};
 
     if (getenv("OMPI_COMM_WORLD_RANK")) {
         launch.rank = variable("OMPI_COMM_WORLD_RANK");
@@ -101,8 +101,11 @@ struct rs_launch rs_launch_read(void)
             slurm_tasks_on(variable("SLURM_NODEID"), getenv("SLURM_STEP_TASKS_PER_NODE"));
         launch.programs = variable("SLURM_HET_SIZE");
         launch.key = HASH_VARIABLES("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT");
+        /* On fewer nodes than TreeWidth, Slurm's PMIx barrier holds within each node only. */
+        launch.ragged_start = getenv("PMIX_NAMESPACE");
     } else {
         launch.key = rs_hash(HASH_VARIABLES("PMIX_NAMESPACE"), getppid());
     }
+    launch.ragged_start |= getenv("OMPI_MCA_async_mpi_init") != NULL;
     return launch;
 }

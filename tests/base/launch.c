@@ -58,6 +58,15 @@ static void hydras_socket_is_given_for_several_nodes_only(void **state)
     assert_int_equal(launch_with(SRUN "PMI_FD=99 PMI_SIZE=11").hydra_fd, -1);
 }
 
+static void a_start_without_a_barrier_is_known(void **state)
+{
+    (void)state;
+    assert_true(launch_with(SRUN "PMIX_NAMESPACE=slurm.pmix.77.0").ragged_start);
+    assert_true(launch_with(OPEN_MPI "OMPI_MCA_async_mpi_init=1").ragged_start);
+    assert_false(launch_with(SRUN).ragged_start);
+    assert_false(launch_with(SRUN OPEN_MPI).ragged_start);
+}
+
 static void a_launcher_within_a_slurm_step_comes_first(void **state)
 {
     (void)state;
@@ -116,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_launcher_gives_the_place),
         cmocka_unit_test(hydras_socket_is_given_for_several_nodes_only),
+        cmocka_unit_test(a_start_without_a_barrier_is_known),
         cmocka_unit_test(a_launcher_within_a_slurm_step_comes_first),
         cmocka_unit_test(a_batch_script_is_no_launcher),
         cmocka_unit_test(slurms_list_of_tasks_is_read_for_every_node),

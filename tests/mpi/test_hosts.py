@@ -51,3 +51,13 @@ def test_no_message_arrives_before_it_was_sent(openmpi, hosts, each):
 
 def test_the_same_on_mpich_whose_finalize_hangs_if_ranks_come_to_it_still_talking(mpich):
     check_job(mpich, 3, 2, "-launcher", "rsh", "-launcher-exec", HOSTS)
+
+
+def test_without_open_mpis_starting_barrier_no_message_of_ours_comes_early(debian):
+    need_hosts()
+    options = "--mca", "async_mpi_init", 1, "-host", "host1,host2", "-x", f"LD_PRELOAD={PRELOAD}"
+    straggler = debian.build("straggler.c", "-rdynamic")
+    hosts = Within(debian, *UNSHARE, HOSTS, "up", 2)
+    done = hosts.launch(*options, straggler, env=ENVIRONMENT).wait()
+    assert (done.status, done.out) == (0, "was late\n")
+    assert (done.profile.attrs["complete"], done.profile.calls()["MPI_Barrier"]) == (1, 2)

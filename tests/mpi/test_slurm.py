@@ -40,6 +40,7 @@ def test_srun(debian, tmp_path):
     (tmp_path / "statuses").touch()
     script = f"""
         srun -N2 -n5 rankscope run {ring}
+        export SLURM_PMIX_FENCE=ring # or a bare rank's first message may crash another in MPI_Init
         srun -w host1 -n2 sh rank rankscope run -o part.h5 {ring} : -w host2 -n2 sh rank {ring} \\
             >out 2>err &
         until [ $(wc -l <statuses) = 4 ] && [ -s out ] && grep -q 'several programs' err; do
@@ -54,6 +55,14 @@ def test_srun(debian, tmp_path):
     assert list(profile["nodes"]["host"]) == ["host1", "host2"]
     assert (profile.attrs["complete"], profile.calls()["MPI_Isend"]) == (1, 500)
     assert "this launch has several programs" in (tmp_path / "err").read_text()
+
+
+def test_no_message_of_ours_reaches_a_rank_that_is_still_starting(debian, tmp_path):
+    straggler = debian.build("straggler.c", "-rdynamic")
+    launch = "srun -N2 -n2 --kill-on-bad-exit"
+    done = run(tmp_path, f"{launch} {straggler}; {launch} rankscope run {straggler}")
+    assert done.out == "was late\n" * 2
+    assert (done.profile.attrs["complete"], done.profile.calls()["MPI_Barrier"]) == (1, 2)
 
 
 def cancel_a_deadlock(directory, how, epilogue=""):
