@@ -123,7 +123,10 @@ static void keep_silent(long milliseconds)
 
 static bool all_come_to_barrier(const struct rs_job *job)
 {
-    /* Open MPI crashes on a message that comes early in MPI_Init, and only a message could ask. */
+    /*
+     * Open MPI crashes on a message that comes early in MPI_Init, and we cannot ask whether the
+     * other nodes are past that without sending one.
+     */
     if (job->launch.ragged_start)
         keep_silent(200);
 

@@ -101,11 +101,12 @@ struct rs_launch rs_launch_read(void)
             slurm_tasks_on(variable("SLURM_NODEID"), getenv("SLURM_STEP_TASKS_PER_NODE"));
         launch.programs = variable("SLURM_HET_SIZE");
         launch.key = HASH_VARIABLES("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT");
-        /* On fewer nodes than TreeWidth, Slurm's PMIx barrier holds within each node only. */
+        /* Some versions hold PMIx's barrier within each node only, and nothing tells which. */
         launch.ragged_start = getenv("PMIX_NAMESPACE");
     } else {
         launch.key = rs_hash(HASH_VARIABLES("PMIX_NAMESPACE"), getppid());
     }
-    launch.ragged_start |= getenv("OMPI_MCA_async_mpi_init") != NULL;
+    if (getenv("OMPI_MCA_async_mpi_init") || getenv("OMPI_MCA_ompi_async_mpi_init"))
+        launch.ragged_start = true;
     return launch;
 }

@@ -63,6 +63,7 @@ static void a_start_without_a_barrier_is_known(void **state)
     (void)state;
     assert_true(launch_with(SRUN "PMIX_NAMESPACE=slurm.pmix.77.0").ragged_start);
     assert_true(launch_with(OPEN_MPI "OMPI_MCA_async_mpi_init=1").ragged_start);
+    assert_true(launch_with(OPEN_MPI "OMPI_MCA_ompi_async_mpi_init=1").ragged_start);
     assert_false(launch_with(SRUN).ragged_start);
     assert_false(launch_with(SRUN OPEN_MPI).ragged_start);
 }

@@ -61,3 +61,4 @@ def test_without_open_mpis_starting_barrier_no_message_of_ours_comes_early(debia
     done = hosts.launch(*options, straggler, env=ENVIRONMENT).wait()
     assert (done.status, done.out) == (0, "was late\n")
     assert (done.profile.attrs["complete"], done.profile.calls()["MPI_Barrier"]) == (1, 2)
+    assert done.profile["nodes"]["clock_error_ns"][1] > 0, "the ranks did not communicate"
