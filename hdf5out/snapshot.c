@@ -6,6 +6,7 @@
 
 #include "hdf5out/commands.h"
 #include "hdf5out/convert.h"
+#include "hdf5out/job_ids.h"
 #include "hdf5out/listing.h"
 #include "hdf5out/removal.h"
 #include "runtime/base/output.h"
@@ -63,7 +64,7 @@ static bool is_watched(const char *spool)
 static void ask_for_fresh_samples(const char *spool)
 {
     char *request = rs_need(rs_beside(spool, RS_NODE_REFRESH));
-    char *directory = rs_format("%.*s", (int)(basename(spool) - spool - 1), spool);
+    char *directory = rs_directory_of(spool);
 
     if (is_watched(spool) && (!mknod(request, S_IFREG | 0600, 0) || errno == EEXIST)) {
         for (int i = 0; i < MOST_POLLS && !access(request, F_OK); i++)

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "runtime/base/clock.h"
+
 /* What a group, which is one file, keeps in its buffer. */
 enum { READ_AT };
 
@@ -21,9 +23,7 @@ static int read_number(struct rs_group *group)
     text[length] = '\0';
     group->members[0]->previous = strtoull(text, NULL, 10);
 
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    group->buffer[READ_AT] = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+    group->buffer[READ_AT] = rs_clock_ns(CLOCK_MONOTONIC);
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/time.h>
 #include <ucontext.h>
 
+#include "runtime/base/clock.h"
 #include "runtime/papi/core/slots.h"
 
 enum { DEFAULT_INTERVAL_NS = 1000000 };
@@ -241,7 +242,7 @@ int rs_overflow_start(struct rs_eventset *set)
     if (timer_create(clock, &event, &set->timer))
         return -errno;
     set->timed = true;
-    struct timespec interval = {timer.ns / 1000000000, timer.ns % 1000000000};
+    struct timespec interval = rs_timespec_of(timer.ns);
     return timer_settime(set->timer, 0, &(struct itimerspec){interval, interval}, NULL) ? -errno
                                                                                         : 0;
 }

@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "runtime/base/clock.h"
 #include "runtime/base/guard.h"
 #include "runtime/papi/counters/read.h"
 
@@ -148,9 +149,7 @@ RS_ABOVE_SYSCALL void take_reading(long long *reading, const struct rs_counters 
     else
         rs_implicit_read(&reading[RS_HL_EVENTS]);
 
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    reading[RS_HL_REAL_NS] = now.tv_sec * 1000000000LL + now.tv_nsec;
+    reading[RS_HL_REAL_NS] = rs_clock_ns(CLOCK_MONOTONIC);
 }
 
 /* What passed between `start` and `now`. `result` may be `start`. */

@@ -1,15 +1,9 @@
 /* PAPI's timers: real time, and the calling thread's CPU time. None needs PAPI_library_init. */
 #include <time.h>
 
+#include "runtime/base/clock.h"
 #include "runtime/papi/include/papi.h"
 #include "runtime/papi/info/machine.h"
-
-static long long now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
 
 /* In two parts, because nanoseconds times MHz overflow after a month. */
 static long long as_cycles(long long ns)
@@ -20,12 +14,12 @@ static long long as_cycles(long long ns)
 
 long long PAPI_get_real_nsec(void)
 {
-    return now_ns(CLOCK_MONOTONIC);
+    return rs_clock_ns(CLOCK_MONOTONIC);
 }
 
 long long PAPI_get_real_usec(void)
 {
-    return now_ns(CLOCK_MONOTONIC) / 1000;
+    return rs_clock_ns(CLOCK_MONOTONIC) / 1000;
 }
 
 long long PAPI_get_real_cyc(void)
@@ -33,21 +27,21 @@ long long PAPI_get_real_cyc(void)
 #ifdef __x86_64__
     return (long long)__builtin_ia32_rdtsc();
 #else
-    return as_cycles(now_ns(CLOCK_MONOTONIC));
+    return as_cycles(rs_clock_ns(CLOCK_MONOTONIC));
 #endif
 }
 
 long long PAPI_get_virt_nsec(void)
 {
-    return now_ns(CLOCK_THREAD_CPUTIME_ID);
+    return rs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 long long PAPI_get_virt_usec(void)
 {
-    return now_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
+    return rs_clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
 }
 
 long long PAPI_get_virt_cyc(void)
 {
-    return as_cycles(now_ns(CLOCK_THREAD_CPUTIME_ID));
+    return as_cycles(rs_clock_ns(CLOCK_THREAD_CPUTIME_ID));
 }
