@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include "runtime/base/room.h"
 #include "runtime/base/say.h"
 #include "runtime/format/merge.h"
+#include "runtime/format/node.h"
 #include "runtime/format/pack.h"
 #include "runtime/format/part.h"
 
@@ -309,6 +311,18 @@ void rs_jobs_search(struct rs_jobs *jobs, char *const paths[], int count, const 
     rs_map_clear(&jobs->numbers);
     rs_map_clear(&jobs->files);
     rs_options_free(&options);
+}
+
+bool rs_found_job_is_watched(const struct rs_found_job *job)
+{
+    char *path = rs_need(rs_beside(job->files.items->path, RS_NODE_WATCHER));
+    int claim = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool is_held = flock(claim, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+
+    if (claim >= 0)
+        close(claim);
+    free(path);
+    return is_held;
 }
 
 void rs_jobs_free(struct rs_jobs *jobs)

@@ -45,6 +45,9 @@ void rs_jobs_search(struct rs_jobs *jobs, char *const paths[], int count, const 
 /* The job takes over the source's pieces. */
 void rs_found_job_add(struct rs_found_job *job, struct rs_source *source);
 
+/* Whether the watcher of the directory that holds its first file lives. */
+bool rs_found_job_is_watched(const struct rs_found_job *job);
+
 /* The readable source of the lowest rank, or NULL. */
 const struct rs_source *rs_lowest_rank(const struct rs_sources *sources);
 

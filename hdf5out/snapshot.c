@@ -1,6 +1,4 @@
 /* Lends `rankscope report --running` a profile of one of the user's jobs on this node. */
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,25 +46,14 @@ static struct rs_found_job *choose_job(const struct rs_jobs *all, const char *ty
     return rs_jobs_find(all, id);
 }
 
-static bool is_watched(const char *spool)
-{
-    char *path = rs_need(rs_beside(spool, RS_NODE_WATCHER));
-    int claim = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    bool is_held = flock(claim, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-
-    if (claim >= 0)
-        close(claim);
-    free(path);
-    return is_held;
-}
-
 /* If the watcher does not answer, the profile says how much of the run its samples cover. */
-static void ask_for_fresh_samples(const char *spool)
+static void ask_for_fresh_samples(const struct rs_found_job *job)
 {
+    const char *spool = job->files.items->path;
     char *request = rs_need(rs_beside(spool, RS_NODE_REFRESH));
     char *directory = rs_directory_of(spool);
 
-    if (is_watched(spool) && (!mknod(request, S_IFREG | 0600, 0) || errno == EEXIST)) {
+    if (rs_found_job_is_watched(job) && (!mknod(request, S_IFREG | 0600, 0) || errno == EEXIST)) {
         for (int i = 0; i < MOST_POLLS && !access(request, F_OK); i++)
             usleep(POLL_US);
         /* If the job has just ended, the request may have kept its directory in place. */
@@ -88,7 +75,7 @@ int rs_write_snapshot(int argc, char **argv)
 
     struct rs_found_job *job = choose_job(&jobs, argc > 1 ? argv[1] : NULL);
     const char *spool = job->files.items->path;
-    ask_for_fresh_samples(spool);
+    ask_for_fresh_samples(job);
     rs_draft_open(&draft, wanted, job->id, false);
     draft.abstract_ns = 0;
 

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <strings.h>
-#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -18,7 +17,6 @@
 #include "runtime/base/say.h"
 #include "runtime/base/staging.h"
 #include "runtime/format/hdf5.h"
-#include "runtime/format/node.h"
 
 enum { POLL_US = 20000, MOST_POLLS = 500, AT_WORK_S = 30, RECENT_S = 600 };
 
@@ -37,16 +35,9 @@ struct search {
 void rs_written_await(const struct rs_found_job *job)
 {
     const char *last = job->files.items[job->files.count - 1].path;
-    char *path = rs_need(rs_beside(job->files.items->path, RS_NODE_WATCHER));
-    int claim = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
-    for (int i = 0; i < MOST_POLLS && !access(last, F_OK) && flock(claim, LOCK_SH | LOCK_NB) < 0 &&
-                    errno == EWOULDBLOCK;
-         i++)
+    for (int i = 0; i < MOST_POLLS && !access(last, F_OK) && rs_found_job_is_watched(job); i++)
         usleep(POLL_US);
-    if (claim >= 0)
-        close(claim);
-    free(path);
 }
 
 static bool read_profile(struct profile *profile)

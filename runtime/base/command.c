@@ -110,12 +110,10 @@ char *rs_installed_path(const char *relative)
 
 void rs_limit_growth(size_t bytes)
 {
-    char pages[128] = "";
     struct rlimit limit;
 
-    rs_read_file("/proc/self/statm", pages, sizeof pages);
     getrlimit(RLIMIT_AS, &limit);
-    limit.rlim_cur = RS_MIN(limit.rlim_cur, strtoull(pages, NULL, 10) * getpagesize() + bytes);
+    limit.rlim_cur = RS_MIN(limit.rlim_cur, rs_address_space() + bytes);
     setrlimit(RLIMIT_AS, &limit);
 }
 

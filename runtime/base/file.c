@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 ssize_t rs_read_file(const char *path, char *text, size_t size)
@@ -18,4 +19,12 @@ ssize_t rs_read_file(const char *path, char *text, size_t size)
         text[length] = '\0';
     close(fd);
     return length;
+}
+
+uint64_t rs_address_space(void)
+{
+    char pages[32] = "";
+
+    rs_read_file("/proc/self/statm", pages, sizeof pages);
+    return strtoull(pages, NULL, 10) * getpagesize();
 }

@@ -177,12 +177,9 @@ static void *take(size_t size, size_t alignment, size_t spare, bool for_trace)
 static uint64_t affordable_address_space(void)
 {
     struct rlimit limit;
-    char pages[32] = "0";
+    uint64_t taken = rs_address_space();
 
     getrlimit(RLIMIT_AS, &limit);
-    rs_read_file("/proc/self/statm", pages, sizeof pages);
-
-    uint64_t taken = strtoull(pages, NULL, 10) * getpagesize();
     return (limit.rlim_cur - RS_MIN(taken, limit.rlim_cur)) / 16;
 }
 
