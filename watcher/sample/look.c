@@ -3,11 +3,12 @@
  * long they ran, waited and slept, and where those that sleep now do so.
  */
 #include <stdio.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "watcher/sample/rank.h"
 
-enum { USER_TIME_FIELD = 14 /* of the file `stat` */ };
+enum { STAT_SIZE = 512, USER_TIME_FIELD = 14 }; /* of the file `stat` */
 
 static bool read_text(int fd, char *text, size_t size)
 {
@@ -218,14 +219,31 @@ static void find_file_call(struct rs_sampler *sampler, struct rs_sampled *thread
     }
 }
 
+/* Returns where the thread's name ends in its file `stat`, or NULL. */
+static char *read_stat(const struct rs_sampler *sampler, const struct rs_sampled *thread,
+                       char text[STAT_SIZE])
+{
+    int fd = rs_thread_open(sampler, thread->tid, "stat");
+    char *at = read_text(fd, text, STAT_SIZE) ? strrchr(text, ')') : NULL;
+
+    close(fd);
+    return at;
+}
+
+/* By a signal or a debugger, and so wherever it happened to be. */
+static bool is_suspended(const struct rs_sampler *sampler, const struct rs_sampled *thread)
+{
+    char text[STAT_SIZE], *at = read_stat(sampler, thread, text);
+
+    return at && !strncasecmp(at, ") T", strlen(") T"));
+}
+
 /* Without a ring, the kernel's own coarser count tells how much of the time was its. */
 static void read_kernel_time(const struct rs_sampler *sampler, struct rs_sampled *thread)
 {
-    int fd = rs_thread_open(sampler, thread->tid, "stat");
-    char text[512], *at = read_text(fd, text, sizeof text) ? strrchr(text, ')') : NULL;
+    char text[STAT_SIZE], *at = read_stat(sampler, thread, text);
     double tick_ns = RS_SECOND / (double)sysconf(_SC_CLK_TCK);
 
-    close(fd);
     for (int field = 2; at && field < USER_TIME_FIELD; field++)
         at = strchr(at + 1, ' ');
     if (!at)
@@ -241,9 +259,9 @@ static void read_kernel_time(const struct rs_sampler *sampler, struct rs_sampled
 }
 
 /* The job was suspended, or we were held up. What a look then finds says nothing of that time. */
-static bool is_gap(double span)
+static bool is_gap(const struct rs_sampled *thread, double span)
 {
-    return span > RS_LONGEST_SPAN_NS;
+    return thread->is_suspended || span > RS_LONGEST_SPAN_NS;
 }
 
 /* The scheduler knows of no pauses, so where one begins or ends the samples must stand in. */
@@ -257,7 +275,7 @@ static void book(struct rs_sampled *thread, const struct rs_schedule *since, dou
     if (paused < span / 1000) {
         ledger->ran += ran;
         ledger->asleep += span - ran - queued;
-        ledger->unseen += is_gap(span) ? RS_MAX(span - ran - queued, 0) : 0;
+        ledger->unseen += is_gap(thread, span) ? RS_MAX(span - ran - queued, 0) : 0;
     } else {
         ledger->ran += thread->kept + (ran - thread->taken) * share;
         ledger->asleep += seen_asleep;
@@ -284,9 +302,12 @@ static void follow(struct rs_sampler *sampler, struct rs_sampled *thread, int64_
         thread->sleeping.node = RS_NONE;
     else
         find_sleeper(sampler, thread, since.slices || since.ran_ns);
+    /* A thread runs to be stopped and to go on, so it is asked once in each sleep that lasts. */
+    if (since.ran_ns || thread->stirred_ns == thread->looked_ns)
+        thread->is_suspended = !since.ran_ns && is_suspended(sampler, thread);
 
     bool is_sample =
-        span > 0 && !is_gap(span) && rs_live_is_recorded(&sampler->spool, sampler->now);
+        span > 0 && !is_gap(thread, span) && rs_live_is_recorded(&sampler->spool, sampler->now);
     bool counts = is_sample && thread->sleeping.node != RS_NONE;
     if (counts)
         count(sampler, thread, thread->sleeping, sampler->now, span);

@@ -56,7 +56,7 @@ struct rs_sampled {
     uint64_t io_ticks;   /* its record's, at the look before */
     double open_io_ns;   /* for which looks have found it in a call that `io_ticks` still lacks */
     struct rs_spot sleeping; /* where the last look found it asleep; else the node is RS_NONE */
-    bool has_ended;
+    bool is_suspended, has_ended;
 };
 
 struct rs_sampler {
