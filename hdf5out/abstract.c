@@ -9,13 +9,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analysis/findings/abstract.h"
 #include "runtime/base/close.h"
+#include "runtime/base/orphan.h"
 #include "runtime/base/staging.h"
 
 /* The time for the trace: this share of the run, within these bounds. */
@@ -51,10 +51,10 @@ static void leave(void)
     _exit(RS_EXIT_FAILURE);
 }
 
-/* It keeps none of the writer's locks, nor its line to the job, and cannot outlive the writer. */
-static _Noreturn void analyse(const char *path, char *text, int sign_of_life, pid_t writer)
+/* It keeps none of the writer's locks, nor its line to the job. */
+static _Noreturn void analyse(const char *path, char *text, int sign_of_life)
 {
-    if (atexit(leave) || prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != writer)
+    if (atexit(leave))
         leave();
     dup2(sign_of_life, STDIN_FILENO);
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
@@ -73,15 +73,14 @@ static _Noreturn void analyse(const char *path, char *text, int sign_of_life, pi
 /* The pipe carries nothing. It ends when the child does. */
 static bool analyse_apart(const char *path, char *text, int64_t patience_ns)
 {
-    pid_t writer = getpid();
     int ends[2], status = -1;
 
     if (pipe(ends) < 0)
         return false;
 
-    pid_t child = fork();
+    pid_t child = rs_fork_dependent();
     if (!child)
-        analyse(path, text, ends[1], writer);
+        analyse(path, text, ends[1]);
     close(ends[1]);
     if (child > 0) {
         if (poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, (int)(patience_ns / 1000000)) < 1)

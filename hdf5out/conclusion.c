@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "hdf5out/abandoned.h"
 #include "hdf5out/closing.h"
 #include "hdf5out/convert.h"
 #include "hdf5out/earlier.h"
@@ -90,6 +91,7 @@ struct rs_conclusion *rs_conclusion_begin(int argc, char **argv)
     struct rs_conclusion *ending = &this_ending;
 
     ending->command = argv[0];
+    rs_watch_if_abandoned();
     atexit(give_up);
     for (int option; (option = rs_next_option(argc, argv, "", options)) != -1;) {
         ending->spare |= option == 's' || option == 'r';

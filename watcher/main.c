@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "runtime/base/close.h"
+#include "runtime/base/orphan.h"
 #include "runtime/format/annex.h"
 #include "runtime/format/node.h"
 #include "watcher/watch.h"
@@ -95,6 +96,8 @@ static bool tend(struct rs_watch *watch)
     if (!node->has_job)
         return node->running || (node->spools && watch->now - node->changed_ns < RS_SECOND);
     watch->deadline_ns = node->job.header.deadline_ns;
+    /* If we are stopped, nobody else will see to it that the job gets its file and we end. */
+    rs_signal_after(SIGCONT, watch->deadline_ns / 2);
     rs_tend_annexes(watch);
     rs_tend_checkpoints(watch);
     rs_tend_signs(watch);

@@ -3,11 +3,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/base/orphan.h"
 #include "runtime/base/output.h"
 #include "watcher/clock.h"
 
@@ -166,7 +167,7 @@ void rs_output_check(const char *directory)
     free(name);
     if (!rs_watched_job_read(&node.job, fd))
         return;
-    alarm(1 + node.job.header.deadline_ns / RS_SECOND);
+    rs_signal_after(SIGKILL, RS_SECOND + node.job.header.deadline_ns);
     rs_output_visit(&node, RS_ERRAND_TOUCH, false, &sight);
 
     struct stat spool;

@@ -5,12 +5,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/close.h"
+#include "runtime/base/orphan.h"
 #include "runtime/format/node.h"
 #include "watcher/watch.h"
 
@@ -35,9 +35,8 @@ static void send_visitor(struct rs_watch *watch, enum rs_errand errand)
         rs_fail("out of memory");
     *seen = signs->sight;
 
-    pid_t visitor = fork();
+    pid_t visitor = rs_fork_dependent();
     if (visitor == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         rs_close_from(STDERR_FILENO + 1);
         rs_output_visit(&watch->node, errand, watch->use_spare, seen);
         _exit(0);

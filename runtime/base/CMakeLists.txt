@@ -4,5 +4,5 @@ add_library(rs_base STATIC
 target_include_directories(rs_base PUBLIC ${PROJECT_SOURCE_DIR})
 
 # Apart, since it exits on failure: nothing that runs inside the application may link it.
-add_library(rs_command STATIC command.c staging.c)
+add_library(rs_command STATIC command.c orphan.c staging.c)
 target_link_libraries(rs_command PUBLIC rs_base)

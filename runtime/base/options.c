@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "runtime/base/base.h"
 #include "runtime/base/guard.h"
@@ -363,6 +364,17 @@ void rs_options_free(struct rs_options *options)
     free(options->events);
     free(options->spool);
     *options = (struct rs_options){0};
+}
+
+int64_t rs_options_deadline_ns(void)
+{
+    struct rs_options options;
+
+    rs_options_read(&options, environ, NULL);
+
+    int64_t deadline_ns = options.deadline_ns;
+    rs_options_free(&options);
+    return deadline_ns;
 }
 
 uint64_t rs_options_trace_budget(const struct rs_options *options, int ranks)

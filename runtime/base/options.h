@@ -65,6 +65,9 @@ void rs_options_read(struct rs_options *options, char *const environment[],
 
 void rs_options_free(struct rs_options *options);
 
+/* RANKSCOPE_DEADLINE, for a helper that has no spool at hand. */
+int64_t rs_options_deadline_ns(void);
+
 /* The trace budget of each rank in a job of `ranks`. */
 uint64_t rs_options_trace_budget(const struct rs_options *options, int ranks);
 

@@ -5,16 +5,20 @@
 #include <ftw.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/close.h"
 #include "runtime/base/command.h"
+#include "runtime/base/options.h"
+#include "runtime/base/orphan.h"
 #include "runtime/base/output.h"
 
 static char *stage, *staged_file;
 static pid_t sweeper;
+static int64_t deadline_ns; /* the sweeper's, for each entry */
 
 void rs_staging_fail(const char *path)
 {
@@ -27,14 +31,29 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-static void sweep(void)
+/* It may be a hung file system that has left the stage to the sweeper. */
+static int remove_in_time(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
-    nftw(stage, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    rs_signal_after(SIGKILL, deadline_ns);
+    return remove_entry(path, status, type, walk);
+}
+
+static _Noreturn void sweep_at_end_of(int pipe)
+{
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* in case it has been stopped by then */
+    dup2(pipe, STDIN_FILENO);
+    rs_close_from(STDERR_FILENO + 1); /* or it would hold the command's locks */
+    if (!read(STDIN_FILENO, &(char){0}, 1)) {
+        rs_signal_after(SIGKILL, deadline_ns);
+        nftw(stage, remove_in_time, 4, FTW_DEPTH | FTW_PHYS);
+    }
+    _exit(0);
 }
 
 static void sweep_at_exit(void)
 {
-    sweep();
+    nftw(stage, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     if (sweeper > 0 && kill(sweeper, SIGKILL) == 0)
         waitpid(sweeper, NULL, 0);
 }
@@ -48,16 +67,11 @@ static void start_sweeper(void)
 {
     int ends[2];
 
+    deadline_ns = rs_options_deadline_ns();
     if (pipe(ends) < 0 || (sweeper = fork()) < 0)
         return;
-    if (!sweeper) {
-        setsid();
-        dup2(ends[0], STDIN_FILENO);
-        rs_close_from(STDERR_FILENO + 1); /* or it would hold the command's locks */
-        if (!read(STDIN_FILENO, &(char){0}, 1))
-            sweep();
-        _exit(0);
-    }
+    if (!sweeper)
+        sweep_at_end_of(ends[0]);
     close(ends[0]);
 }
 

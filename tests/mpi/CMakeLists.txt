@@ -5,7 +5,7 @@ rs_python_test(${files})
 
 # These mostly wait for deadlines. They are long, and so start first.
 set_tests_properties(mpi/endings mpi/watcher mpi/delivery mpi/slurm mpi/deaths mpi/mpich_endings
-                     PROPERTIES PROCESSORS 1 COST 100)
+                     mpi/strays PROPERTIES PROCESSORS 1 COST 100)
 
 # These start many short jobs, which sleep for part of their time, and hold on a busy machine.
 set_tests_properties(mpi/bindings mpi/bytes mpi/counting mpi/files mpi/habits mpi/hosts mpi/loading

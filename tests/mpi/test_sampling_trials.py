@@ -22,8 +22,10 @@ def test_pauses_at_the_ends_of_a_run_are_left_out(any_mpi, program):
     assert samples.time(thread=0) == pytest.approx(rank.wall_ns / 1e9, abs=0.005)
 
 
-def test_a_suspension_is_not_blamed_on_an_earlier_sleep(any_mpi, program):
-    job = any_mpi.start(program, "waits", ranks=1, env=UNBOUND)
+@pytest.mark.parametrize("deadline", [30, 0.4], ids=["short", "long"])
+def test_a_suspension_is_not_blamed_on_an_earlier_sleep(any_mpi, program, deadline):
+    """In a long one the watcher goes on by itself."""
+    job = any_mpi.start(program, "waits", ranks=1, env=UNBOUND | {"RANKSCOPE_DEADLINE": deadline})
     wait_until((job.directory / "ready").exists)
     suspended = watchers(job) + processes(job, program.name)
     send(signal.SIGSTOP, suspended)

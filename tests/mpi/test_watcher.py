@@ -238,13 +238,12 @@ def test_checkpoints_can_be_turned_off(any_mpi):
 
 @pytest.mark.parametrize(("fate", "words"), [("KILL", "died"), ("STOP", "was not running")])
 def test_a_job_is_whole_without_it_and_says_so(nodes, fate, words):
-    options = {"RANKSCOPE_DEADLINE": 1} if fate == "STOP" else {}
-    job = start_watched(nodes[0], "pause", nodes[1], env=options)
+    job = start_watched(nodes[0], "pause", nodes[1])
     time.sleep(0.3)
     victims = watchers(job)
     send(signal.Signals[f"SIG{fate}"], victims)
     if fate == "STOP":
-        time.sleep(2.1)  # ranks allow it a second and the deadline
+        time.sleep(5.1)  # ranks allow it a second and four ticks
     else:
         settled(job)
     run = release(job)

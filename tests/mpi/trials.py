@@ -108,7 +108,7 @@ def send(number, pids):
 
 def kill_everything(job):
     """As a scheduler kills a job's cgroup: the watchers get no chance to react."""
-    send(signal.SIGSTOP, watchers(job))
+    send(signal.SIGKILL, watchers(job))
     while pids := processes(job):
         send(signal.SIGKILL, pids)
     return job.wait()

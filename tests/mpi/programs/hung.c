@@ -12,6 +12,9 @@
         return ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))(path, second, third); \
     }
 
+#ifdef AT_REMOVAL /* it answers until a file has been written */
+HANGS(remove)
+#else
 HANGS(open)
 HANGS(open64)
 HANGS(opendir)
@@ -20,3 +23,4 @@ HANGS(mkdtemp)
 HANGS(stat)
 HANGS(lstat)
 HANGS(statfs)
+#endif
