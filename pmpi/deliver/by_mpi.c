@@ -6,6 +6,7 @@
  */
 #include "pmpi/calls/requests.h"
 #include "pmpi/deliver/meeting.h"
+#include "pmpi/deliver/presence.h"
 #include "runtime/record/arena.h"
 
 static void beat(void *meeting)
@@ -23,20 +24,34 @@ static bool pass_on(struct rs_meeting *meeting, size_t size)
     return true;
 }
 
+/*
+ * The children take turns, so that all deflate at once. In MPICH 5.0 on UCX a receive from any
+ * source never ends if its message came first.
+ */
+static bool pass_on_childrens(struct rs_meeting *meeting)
+{
+    int open[RS_FAN_IN];
+
+    memcpy(open, meeting->children, sizeof open);
+    for (int count = meeting->child_count, turn = 0; count;) {
+        size_t size = sizeof meeting->piece;
+
+        turn = (turn + 1) % count;
+        if (!rs_meeting_receive(meeting, meeting->piece, &size, open[turn], RS_TAG_PIECE) ||
+            (size && !pass_on(meeting, size)))
+            return false;
+        if (!size)
+            open[turn] = open[--count];
+    }
+    return true;
+}
+
 static bool stream(struct rs_meeting *meeting, struct rs_part_encoder encoder)
 {
     for (size_t size; (size = rs_part_encode(&encoder, meeting->piece));)
         if (!pass_on(meeting, size))
             return false;
-    for (int open = meeting->child_count; open;) {
-        size_t size = sizeof meeting->piece;
-
-        if (!rs_meeting_receive(meeting, meeting->piece, &size, MPI_ANY_SOURCE, RS_TAG_PIECE) ||
-            (size && !pass_on(meeting, size)))
-            return false;
-        open -= !size;
-    }
-    return pass_on(meeting, 0);
+    return pass_on_childrens(meeting) && pass_on(meeting, 0);
 }
 
 static enum rs_verdict lead_round(struct rs_meeting *meeting, const struct rs_part_encoder *encoder)
@@ -109,8 +124,10 @@ bool rs_deliver_by_mpi(struct rs_ending *ending)
         others_may_be_starting(ending, arrived_ns) ? NULL : calloc(1, sizeof *meeting);
     struct rs_part_encoder encoder;
 
-    if (!meeting)
+    if (!meeting) {
+        rs_presence_withdraw(ending);
         return false;
+    }
 
     bool ready = !rs_part_encoder_init(&encoder, rs_spool, rs_spool->used, RS_PIECE_OVER);
     bool is_safe = !rs_requests_may_take(RS_TAG_VERDICT, RS_TAG_PIECE);

@@ -89,6 +89,14 @@ static void start_by_files(struct rs_ending *ending)
         finish(ending, false);
 }
 
+/* The slowest rank gets time to leave its last call, ours or the program's. */
+static void fall_silent(void)
+{
+    struct timespec silence = {.tv_nsec = 200 * RS_MILLISECOND};
+
+    TEMP_FAILURE_RETRY(nanosleep(&silence, &silence));
+}
+
 void rs_ending_within_finalize(struct rs_ending *ending)
 {
     if (ending->may_use_mpi && rs_deliver_by_mpi(ending))
@@ -97,6 +105,9 @@ void rs_ending_within_finalize(struct rs_ending *ending)
         rs_node_claim(&ending->node, RS_NODE_NO_MPI);
     if (ending->role == RS_UNDECIDED && !ending->must_not_linger)
         start_by_files(ending);
+    /* Ranks that are not profiled would not keep it, and be that much ahead. */
+    if (ending->must_not_linger && ending->presence != RS_SOME_ABSENT)
+        fall_silent();
 }
 
 /* Returns when the node's finisher is done or stands still, or when this rank has become it. */

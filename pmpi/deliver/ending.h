@@ -27,10 +27,10 @@ struct rs_ending {
     bool on_one_node; /* as far as the launcher says; all ranks get the same answer */
     bool may_use_mpi;
     bool must_not_linger; /* a rank that comes to the real MPI_Finalize after the others may hang */
-    bool all_are_present; /* Hydra has told so of each one */
     bool ragged_start;    /* as in struct rs_launch */
     bool ends_together;   /* false with Sessions, where other ranks may run on for hours */
-    char *program;        /* rankscope-write */
+    enum { RS_NOT_ASKED, RS_ALL_PRESENT, RS_SOME_ABSENT } presence; /* what Hydra has shown */
+    char *program;                                                  /* rankscope-write */
     char *recover_command;
 
     int waits_lost; /* how many have given up */
@@ -53,9 +53,6 @@ static inline int64_t rs_patience(const struct rs_ending *ending, int first_eigh
 /* ending.c. The first step may be left out. */
 void rs_ending_within_finalize(struct rs_ending *ending);
 void rs_ending_after_finalize(struct rs_ending *ending);
-
-/* presence.c: at the start. May rule out MPI. */
-void rs_presence_check(struct rs_ending *ending, bool has_hydra);
 
 /* by_mpi.c: returns whether nothing is left for the way through files to do. */
 bool rs_deliver_by_mpi(struct rs_ending *ending);

@@ -7,6 +7,7 @@
  */
 #include "pmpi/deliver/meeting.h"
 
+#include "pmpi/deliver/presence.h"
 #include "runtime/format/node.h"
 
 enum { FIRST_EIGHTHS = 6, LONG_NAP_NS = 5 * RS_MILLISECOND, SHORT_NAP_NS = 200 * RS_MICROSECOND };
@@ -23,16 +24,14 @@ static enum evidence look_at_node(struct rs_meeting *meeting)
 
     /* A rank without a spool here is taken not to be preloaded, unless the launcher knows better.
      */
-    int expected = meeting->ending->all_are_present ? 1 : RS_MAX(node->ranks, 1);
+    int expected = meeting->ending->presence == RS_ALL_PRESENT ? 1 : RS_MAX(node->ranks, 1);
     struct rs_census census = rs_node_census(node);
     if (census.dead || census.spools < expected || rs_node_stamp(node, RS_NODE_NO_MPI))
         return HOPELESS;
 
     int64_t before = meeting->progress_stamp;
     meeting->progress_stamp = rs_node_stamp(node, RS_NODE_PROGRESS);
-    /* Where all are known to come, leaving early is what would hang MPI_Finalize. */
-    bool is_due = meeting->ending->all_are_present || census.running;
-    return is_due || meeting->progress_stamp != before ? WORTH_WAITING : NONE;
+    return census.running || meeting->progress_stamp != before ? WORTH_WAITING : NONE;
 }
 
 static void tell_children(struct rs_meeting *meeting, enum rs_verdict verdict)
@@ -98,6 +97,10 @@ static bool nap(struct rs_meeting *meeting, struct rs_wait *wait)
         return false;
     if (rs_wait_nap(wait))
         return true;
+    if (rs_presence_is_awaited(meeting->ending, meeting->is_past_gate)) {
+        wait->idle_ns -= wait->patience_ns / 8;
+        return true;
+    }
     meeting->ending->waits_lost++;
     return false;
 }
@@ -192,6 +195,7 @@ bool rs_meeting_open(struct rs_meeting *meeting, struct rs_ending *ending, bool 
     if (!await(meeting, error, &gate, MPI_STATUS_IGNORE, begin_wait(meeting, LONG_NAP_NS)) ||
         !meeting->votes)
         return false;
+    meeting->is_past_gate = true;
     find_place(meeting, ending->rank, ending->ranks);
     listen_to_parent(meeting);
     return true;
@@ -215,7 +219,7 @@ static bool exchange(struct rs_meeting *meeting, int64_t distance)
  * In MPI_Finalize, MPICH on UCX's TCP has each rank wait for an answer from those that it has sent
  * to, and then answers nobody. That ends only if each of those has sent something back, and has not
  * given its answer within an earlier call. MPI_Ibarrier sends one way. So this barrier sends both
- * ways, which also mends the program's own barriers and trees, and the slowest gets time to leave.
+ * ways, which also mends the program's own barriers and trees.
  */
 static void leave_together(struct rs_meeting *meeting)
 {
@@ -225,10 +229,6 @@ static void leave_together(struct rs_meeting *meeting)
     for (int64_t distance = 1; meeting->votes && distance < meeting->ending->ranks; distance *= 2)
         if (!exchange(meeting, distance))
             break;
-    if (meeting->ending->must_not_linger) {
-        struct timespec silence = {.tv_nsec = 200 * RS_MILLISECOND};
-        TEMP_FAILURE_RETRY(nanosleep(&silence, &silence));
-    }
 }
 
 bool rs_meeting_close(struct rs_meeting *meeting)
@@ -238,6 +238,8 @@ bool rs_meeting_close(struct rs_meeting *meeting)
     cancel(&meeting->listening);
     if (!meeting->gave_up)
         leave_together(meeting);
+    if (meeting->gave_up)
+        rs_presence_withdraw(meeting->ending);
     PMPI_Comm_set_errhandler(MPI_COMM_WORLD, meeting->programs_handler);
     PMPI_Errhandler_free(&meeting->programs_handler);
     return !meeting->gave_up;

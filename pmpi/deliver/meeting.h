@@ -37,7 +37,7 @@ struct rs_meeting {
     int children[RS_FAN_IN], child_count;
     MPI_Errhandler programs_handler;
 
-    bool gave_up;
+    bool is_past_gate, gave_up;
     bool heeds_node; /* whether a wait looks for other evidence than messages */
     int64_t looked_ns, progress_stamp, told_ns;
 

@@ -18,6 +18,7 @@
 
 #include "pmpi/calls/completion.h"
 #include "pmpi/calls/unseen.h"
+#include "pmpi/deliver/presence.h"
 #include "pmpi/io/io.h"
 #include "pmpi/job/annex.h"
 #include "pmpi/job/job.h"
@@ -105,11 +106,12 @@ static void start_recording(MPI_Group world)
     rs_describe_job(&job);
     if (ending->recover_command)
         job.last_words = malloc(strlen(ending->recover_command) + LAST_WORDS);
-    if (job.options.merge == RS_MERGE_OFFLINE)
+    if (job.options.merge == RS_MERGE_OFFLINE || by_session)
         rs_node_claim(&ending->node, RS_NODE_NO_MPI);
     rs_placement_start(&job, &setup);
     rs_describe_owner();
-    rs_presence_check(ending, job.launch.is_hydra && !job.launch.key_is_local);
+    rs_presence_check(ending, job.launch.is_hydra && !job.launch.key_is_local,
+                      job.options.merge == RS_MERGE_MPI);
     rs_comms_start(world);
     rs_datatypes_start();
     rs_requests_start();
@@ -149,26 +151,34 @@ static void start(MPI_Group world)
 static void stop(void)
 {
     RS_GUARD;
-    struct rs_node *node = &job.ending.node;
 
     rs_publish(&rs_spool->finalizing, 1);
     rs_io_stop();
     rs_recorder_stop();
+    rs_watcher_check(job.ending.node.directory);
+    phase = STOPPED;
+}
+
+static void close_spool(void)
+{
+    struct rs_node *node = &job.ending.node;
+
     rs_note_unseen_calls();
-    rs_watcher_check(node->directory);
     /* The mapping outlives a spool that was removed, as by a cleaner of /dev/shm. */
     if (node->spool && access(node->spool, F_OK) < 0)
         node->directory = node->spool = NULL;
     rs_annex_collect(&job);
     rs_publish(&rs_spool->finalizing, 0);
     rs_arena_close();
-    phase = STOPPED;
 }
 
+/* Where ranks must not linger, what can wait does: the watcher serves one rank after another. */
 static void end_within_finalize(void)
 {
     RS_GUARD;
 
+    if (job.ending.may_use_mpi || !job.ending.must_not_linger)
+        close_spool();
     rs_ending_within_finalize(&job.ending);
 }
 
@@ -294,6 +304,8 @@ static void finish(void)
     if (phase != STOPPED)
         return;
     phase = ENDED;
+    if (rs_spool->finalizing)
+        close_spool();
     rs_ending_after_finalize(&job.ending);
 }
 

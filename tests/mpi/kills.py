@@ -10,7 +10,6 @@ import collections
 import concurrent.futures
 import os
 import random
-import re
 import shutil
 import signal
 import struct
@@ -117,15 +116,7 @@ class Trial:
             time.sleep(1.5 * DEADLINE)  # it would hang a bare job too, until somebody kills it
             send(signal.SIGKILL, victims)
             self.has_death = True
-        run = self.job.wait(timeout=30 + 6 * DEADLINE)
-        if self.victim == "watcher":
-            send(signal.SIGCONT, victims)
-        # A stopped writer whose rank has died is nobody's to kill. The file must not wait for it.
-        if (self.victim, self.fate) == ("writer", "stop") and self.follows_death:
-            wait_until(lambda: not watchers(self.job))
-            assert any(run.directory.glob("*.h5"))
-            send(signal.SIGCONT, victims)
-        return run
+        return self.job.wait(timeout=30 + 6 * DEADLINE)
 
     def profiles(self, run):
         """Only the death of both a rank and a watcher may leave work for `rankscope recover`."""
@@ -157,9 +148,7 @@ class Trial:
         assert profile.attrs["complete"] == 0 or all(own.finalizing for own in reported)
         assert "spool-damaged" not in profile.codes
         if not self.has_death:
-            # If ranks give up on one that stood still, UCX speaks of the messages that are left.
-            out = re.sub(".* UCX +WARN .*\n", "", run.out) if self.victim == "rank" else run.out
-            assert (run.status, out) == (0, f"total {self.ranks * CALLS}\n"), run
+            assert (run.status, run.out) == (0, f"total {self.ranks * CALLS}\n"), run
             assert profile.attrs["complete"] == 1
 
 

@@ -3,8 +3,9 @@
 import pytest
 from harness import PRELOAD
 from hosts import OVER_TCP
-from layouts import HASTY, PRELOADED, assert_only_the_file_is_left, launch
-from trials import settled
+from layouts import HASTY, PRELOADED, assert_in_time, assert_only_the_file_is_left, launch
+from test_endings import telltale, went_through_mpi
+from trials import Spread, settled
 
 
 @pytest.mark.parametrize("slow", [1, 3])
@@ -22,12 +23,47 @@ def test_a_rank_that_starts_after_the_others_gave_up_on_it_does_not_wait_for_the
     assert (run.said, run.profile.attrs["complete"]) == ([], 1)
 
 
-def test_nobody_waits_for_ever_for_a_bare_rank_that_the_launcher_was_not_asked_about(mpich):
+@pytest.mark.parametrize("bare", [[0], [1]], ids=str)
+def test_a_node_may_lack_the_preload(mpich, bare):
+    """Two ranks end well over TCP, unless one is still in a call as the other leaves."""
+    settings = [PRELOADED * (rank not in bare) for rank in range(2)]
+    run = launch(mpich, 2, [mpich.build("ends.c"), "pause"], settings, env=HASTY | OVER_TCP)
+    assert (run.out, settled(run).profile.attrs["recorded"]) == ("", 1)
+
+
+def test_one_bare_rank_among_many_keeps_all_from_the_gate(mpich):
+    """UCX would speak of a message that nobody took."""
     settings = [PRELOADED] * 16 + [[], PRELOADED]
+    run = launch(mpich, 2, [mpich.build("ends.c"), "plain"], settings, env=HASTY)
+    assert (run.out, settled(run).profile.attrs["recorded"]) == ("", 17)
+
+
+@pytest.mark.parametrize("each", [9, 2, 1], ids=["blocks", "pairs", "in-turn"])
+def test_many_ranks_merge_through_mpi_however_they_are_placed(mpich, each):
+    command = "-n", 18, "env", *telltale(mpich), mpich.build("ends.c"), "plain"
+    run = Spread(mpich, each).launch(*command, env={"RANKSCOPE_DEADLINE": 240}).wait()
+    assert (went_through_mpi(run), run.profile.attrs["complete"]) == (True, 1)
+
+
+def meddle(mpich, how, env):
+    meddled = f"LD_PRELOAD={PRELOAD}:{mpich.build('meddles.c', '-shared', '-fPIC', '-D' + how)}"
     run = launch(
-        mpich, 2, [mpich.build("ends.c"), "plain"], settings, env={"RANKSCOPE_DEADLINE": 8}
+        mpich, 2, [mpich.build("ends.c"), "plain"], [PRELOADED, [meddled]], env=HASTY | env
     )
-    assert (run.status, settled(run).profile.attrs["recorded"]) == (0, 17)
+    assert (run.directory / "meddled").exists()
+    return run
+
+
+def test_a_rank_may_stand_still_in_the_midst_of_the_merge(mpich):
+    run = meddle(mpich, "HOLDS", OVER_TCP)
+    assert (run.out, run.said, run.profile.attrs["complete"]) == ("", [], 1)
+
+
+@pytest.mark.parametrize("how", ["DENIES", "LOSES"])
+def test_nobody_waits_for_ever_for_a_rank_that_has_given_up_or_a_lost_message(mpich, how):
+    run = meddle(mpich, how, {})
+    assert settled(run).profile.attrs["complete"] == 1
+    assert_in_time(run)
 
 
 def test_the_watcher_stores_the_part_of_a_rank_that_stands_still(mpich):

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from harness import BUILD, PROGRAMS, Job, Profile
 from harness import ENVIRONMENT as LOCAL
-from hosts import ENVIRONMENT, HOSTS, PATH, UNSHARE, need_hosts
+from hosts import ENVIRONMENT, HOSTS, OVER_TCP, PATH, UNSHARE, need_hosts
 from prerequisites import need
 from trials import recover
 
@@ -81,6 +81,33 @@ def test_a_job_that_is_preloaded_in_part_ends_and_has_those_ranks(debian, tmp_pa
     expected = {"first-node": [0, 1], "second-node": [2, 3], "first-rank": [0], "all": [0, 1, 2, 3]}
     for name, ranks in expected.items():
         assert_has_ring(tmp_path / f"{name}.h5", ranks)
+    assert not any(tmp_path.glob("rankscope-*"))
+
+
+def test_mpich_over_tcp_ends_whichever_ranks_are_preloaded(mpich, tmp_path):
+    """Nothing tells under srun that all are. Only the user's word brings the merge through MPI."""
+    (tmp_path / "only").write_text(
+        "[ $(($1)) = 0 ] && exec ./ends pause; exec rankscope run -o $2 ./ends pause"
+    )
+    script = f"""
+        export RANKSCOPE_DEADLINE=2 {" ".join(map("=".join, OVER_TCP.items()))}
+        launch="srun --mpi=pmi2 -N2 -n2 sh only"
+        $launch SLURM_PROCID==0 first.h5
+        $launch SLURM_PROCID==1 second.h5
+        $launch 1 both.h5
+        mkdir host1 host2
+        srun --mpi=pmi2 -N2 -n2 sh -c 'cd $(hostname); rankscope run --merge mpi ../ends pause'
+        await_end
+    """
+    assert run(tmp_path, mpich.build("ends.c"), script, mpich.without_fsync()).out == ""
+    (apart,) = tmp_path.glob("host*/rankscope-*")
+    for file, ranks in {
+        "first.h5": [0],
+        "second.h5": [1],
+        "both.h5": [0, 1],
+        apart: [0, 1],
+    }.items():
+        assert list(Profile(tmp_path / file)["ranks"].query("finalized == 1")["rank"]) == ranks
     assert not any(tmp_path.glob("rankscope-*"))
 
 

@@ -98,6 +98,8 @@ static void last_calls(void)
     } else if (is("ibarrier")) {
         MPI_Ibarrier(MPI_COMM_WORLD, &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (is("pause")) {
+        usleep(500000);
     } else if (is("own-world")) {
         own_the_world();
     }
