@@ -5,10 +5,12 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, PROGRAMS, Job, Profile
+from harness import BUILD, PRELOAD, PROGRAMS, Job, Profile
 from harness import ENVIRONMENT as LOCAL
 from hosts import ENVIRONMENT, HOSTS, OVER_TCP, PATH, UNSHARE, need_hosts
+from layouts import DEADLINE, is_open_mpi, with_helpers
 from prerequisites import need
+from test_delivery import FIRST_TIME, assert_whole
 from trials import recover
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="Slurm needs root")
@@ -109,6 +111,33 @@ def test_mpich_over_tcp_ends_whichever_ranks_are_preloaded(mpich, tmp_path):
     }.items():
         assert list(Profile(tmp_path / file)["ranks"].query("finalized == 1")["rank"]) == ranks
     assert not any(tmp_path.glob("rankscope-*"))
+
+
+def test_a_late_rank_a_stopped_writer_and_a_hung_file_system_cost_nothing(mpi, tmp_path):
+    """One Slurm serves them all, since it is slow to start."""
+    shutil.copy(mpi.build("hung.c", "-w", "-shared", "-fPIC"), tmp_path)
+    hangs = "export LD_PRELOAD=/run/work/hung"
+    with_helpers(tmp_path / "hangs", writer=hangs, watcher=hangs)
+    with_helpers(tmp_path / "stops", writer=FIRST_TIME.format("kill -STOP $$"))
+    for helper in tmp_path.glob("*/libexec/rankscope/*"):
+        helper.write_text(helper.read_text().replace(str(BUILD), "/run/build"))
+    script = f"""
+        export RANKSCOPE_DEADLINE={DEADLINE}
+        job() {{
+            srun --mpi={"pmix" if is_open_mpi(mpi) else "pmi2"} -N2 -n2 env RANKSCOPE_OUTPUT=$1 \\
+                LD_PRELOAD=$2/{PRELOAD.relative_to(BUILD)} ./ends $3
+        }}
+        job late.h5 /run/build "late {2 * DEADLINE}"
+        job stopped.h5 /run/work/stops plain
+        job hung.d/spare.h5 /run/work/hangs plain
+        await_end
+    """
+    assert run(tmp_path, mpi.build("ends.c"), script, mpi.without_fsync()).out == ""
+    assert (tmp_path / "stops/libexec/rankscope/rankscope-write.tried").exists()
+    files = sorted(tmp_path.glob("*.h5"))
+    assert [file.stem for file in files] == ["late", "spare", "stopped"]
+    for file in files:
+        assert_whole(Profile(file))
 
 
 def test_no_message_of_ours_reaches_a_rank_that_is_still_starting(debian, tmp_path):
