@@ -78,10 +78,16 @@ static void await_visitor(struct rs_watch *watch)
     signs->visitor = 0;
 }
 
-/* A node that is storing its part counts as alive, so that nobody writes the file without it. */
+/*
+ * A node whose ranks are dead counts as alive until it has stored its part, for which a checkpoint
+ * may have to end first. So nobody writes the file without it.
+ */
 static bool is_alive(const struct rs_watch *watch)
 {
-    return watch->node.running || watch->ending.stage == RS_STORING;
+    const struct rs_watched_node *node = &watch->node;
+
+    return node->running || watch->ending.stage == RS_STORING ||
+           (watch->ending.stage == RS_WATCHING && node->spools && !node->waiting);
 }
 
 /* Mostly another node writes the file soon after ours has ended, and then we can end too. */

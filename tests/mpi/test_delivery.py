@@ -15,7 +15,7 @@ from layouts import (
     launch,
     with_helpers,
 )
-from trials import follow_advice
+from trials import follow_advice, left_behind
 
 both_ways = pytest.mark.parametrize("way", [[], SILENT_LAUNCHER], ids=["files", "mpi"])
 
@@ -75,6 +75,15 @@ def test_so_does_a_spool_directory(mpi):
     run = deliver(mpi, 0, [f"LD_PRELOAD={PRELOAD}:{hung}"], RANKSCOPE_SPOOL="hung", **HASTY)
     assert len(run.said) == 1 and "does not answer): recording in /dev/shm" in run.said[0]
     assert_whole(run.profile)
+
+
+def test_a_dead_node_is_waited_for_while_its_last_checkpoint_is_made(openmpi, tmp_path):
+    """The other's rank has come to MPI_Finalize, and so might take the job to have ended well."""
+    toils = '[ "$1$HOSTNAME" != checkpointhost2 ] || while ((SECONDS < 6)); do :; done'
+    own = [with_helpers(tmp_path, writer=toils)] * 2
+    env = {"RANKSCOPE_DEADLINE": 2, "RANKSCOPE_CHECKPOINT": 0.2}
+    profile = left_behind(launch(openmpi, 2, [openmpi.build("ends.c"), "die"], own, env=env))
+    assert list(profile["ranks"]["finalized"]) == [1, 0]
 
 
 @both_ways
