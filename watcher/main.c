@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "runtime/base/close.h"
+#include "runtime/base/options.h"
 #include "runtime/base/orphan.h"
 #include "runtime/format/annex.h"
 #include "runtime/format/node.h"
@@ -96,8 +97,6 @@ static bool tend(struct rs_watch *watch)
     if (!node->has_job)
         return node->running || (node->spools && watch->now - node->changed_ns < RS_SECOND);
     watch->deadline_ns = node->job.header.deadline_ns;
-    /* If we are stopped, nobody else will see to it that the job gets its file and we end. */
-    rs_signal_after(SIGCONT, watch->deadline_ns / 2);
     rs_tend_annexes(watch);
     rs_tend_checkpoints(watch);
     rs_tend_signs(watch);
@@ -142,11 +141,19 @@ static void remove_directory(const char *directory)
     rmdir(directory);
 }
 
+/* Nobody else would see to it that the job gets its file, and that we end. */
+static void go_on_if_stopped(const struct rs_watch *watch)
+{
+    rs_signal_after(SIGCONT, watch->deadline_ns / 2);
+}
+
 static void watch_job(const char *directory)
 {
     static struct rs_watch watch;
 
     watch.node = (struct rs_watched_node){.directory = directory, .stamps = true};
+    watch.deadline_ns = rs_options_deadline_ns(); /* until a spool has the job's */
+    go_on_if_stopped(&watch);
     mallopt(M_ARENA_MAX, 1); /* or each thread would take 64 MiB of what `ulimit -v` allows */
     leave_rank();
     watch.annexes.directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -157,6 +164,7 @@ static void watch_job(const char *directory)
     flock(claim, LOCK_EX | LOCK_NB);
     fcntl(claim, F_SETLK, &(struct flock){.l_type = F_WRLCK}); /* this one tells ranks our id */
     for (;; sleep_until_due(&watch, &alarms)) {
+        go_on_if_stopped(&watch);
         rs_node_look(&watch.node);
         watch.now = watch.node.looked_ns;
         plan_next_look(&watch, &alarms);
