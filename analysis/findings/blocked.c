@@ -10,6 +10,7 @@ static double needless_sleep(const struct rs_rank_account *rank)
     return fmax(rank->ns[RS_STATE_BLOCKED] - rank->team.others_ns, 0);
 }
 
+/* The root if most of the sleep has no path. */
 static int32_t sleeping_place(const struct rs_analysis *analysis)
 {
     const struct rs_calltree *tree = analysis->tree;
@@ -21,7 +22,10 @@ static int32_t sleeping_place(const struct rs_analysis *analysis)
                 if (!sample->thread && sample->state == RS_STATE_BLOCKED)
                     ns[rs_node_of(tree, sample->path)] += sample->time_ns;
 
+    double pathless_ns = ns[RS_ROOT];
     int32_t place = rs_node_focus(tree, ns);
+    if (ns[RS_ROOT] < pathless_ns)
+        place = RS_ROOT;
     free(ns);
     return place;
 }
@@ -34,6 +38,19 @@ static int32_t system_call(const struct rs_calltree *tree, int32_t node)
     while (node != own && tree->nodes.items[node].parent != own)
         node = tree->nodes.items[node].parent;
     return node;
+}
+
+static const char *advise(int32_t place, bool timed)
+{
+    if (timed)
+        return "Remove or shorten that sleep. If it polls for something, wait for that thing "
+               "itself.";
+    if (!place)
+        return "Most of that has no call path, as when a job is suspended. If this one was not, "
+               "see "
+               "what it waits for: a lock, a child process, a pipe, the network or swapped memory.";
+    return "See what it waits for there: a lock, a child process, a pipe, the network or swapped "
+           "memory. Do that less often, or beside the work.";
 }
 
 void rs_find_blocked(struct rs_analysis *analysis, const struct rs_check *check)
@@ -55,12 +72,8 @@ void rs_find_blocked(struct rs_analysis *analysis, const struct rs_check *check)
     bool acted = (timed || !place) && account->times[RS_STATE_COMPUTE].sum < HARDLY * asleep->sum;
     struct rs_finding *finding = rs_add_priced(
         analysis,
-        (struct rs_finding){
-            check, .frames = system_call(analysis->tree, place), .estimate = true, .yields = acted,
-            .advice = timed ? "Remove or shorten that sleep. If it polls for something, wait for "
-                              "that thing itself."
-                            : "See what it waits for there: a lock, a child process, a pipe, the "
-                              "network or swapped memory. Do that less often, or beside the work."},
+        (struct rs_finding){check, .frames = system_call(analysis->tree, place), .estimate = true,
+                            .yields = acted, .advice = advise(place, timed)},
         saved_ns, 0);
     if (finding) {
         rs_name_spenders(analysis, finding, saved_ns);

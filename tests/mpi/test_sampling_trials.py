@@ -36,6 +36,8 @@ def test_a_suspension_is_not_blamed_on_an_earlier_sleep(any_mpi, program, deadli
     samples = Samples(job.wait())
     assert samples.time("nap") < samples.wall["nap"] + 0.5
     assert samples.time(state=BLOCKED, path=-1) > 2
+    findings = report(samples.profile.path)["findings"]
+    assert [each["frames"] for each in findings if each["code"] == "blocked"] == [[]]
     samples.assert_all_time_is_accounted()
 
 

@@ -161,6 +161,25 @@ static bool read_sleeper(struct rs_sampler *sampler, const struct rs_sampled *th
     return snapshot->registers.values[RS_PC] != 0;
 }
 
+/* Returns where the thread's name ends in its file `stat`, or NULL. */
+static char *read_stat(const struct rs_sampler *sampler, const struct rs_sampled *thread,
+                       char text[STAT_SIZE])
+{
+    int fd = rs_thread_open(sampler, thread->tid, "stat");
+    char *at = read_text(fd, text, STAT_SIZE) ? strrchr(text, ')') : NULL;
+
+    close(fd);
+    return at;
+}
+
+/* By a signal or a debugger, and so wherever it happened to be. */
+static bool is_suspended(const struct rs_sampler *sampler, const struct rs_sampled *thread)
+{
+    char text[STAT_SIZE], *at = read_stat(sampler, thread, text);
+
+    return at && !strncasecmp(at, ") T", strlen(") T"));
+}
+
 /* Its stack is read in place, so that counts only if it has not run meanwhile. */
 static void find_sleeper(struct rs_sampler *sampler, struct rs_sampled *thread, bool has_run)
 {
@@ -174,6 +193,7 @@ static void find_sleeper(struct rs_sampler *sampler, struct rs_sampled *thread, 
         return;
 
     struct rs_spot spot = locate(sampler, thread, &snapshot);
+    thread->is_suspended = is_suspended(sampler, thread);
     if (read_schedule(thread, &after) && after.slices == thread->schedule.slices)
         thread->sleeping = spot;
 }
@@ -217,25 +237,6 @@ static void find_file_call(struct rs_sampler *sampler, struct rs_sampled *thread
         thread->ledger.looked_io += span;
         thread->open_io_ns += gain;
     }
-}
-
-/* Returns where the thread's name ends in its file `stat`, or NULL. */
-static char *read_stat(const struct rs_sampler *sampler, const struct rs_sampled *thread,
-                       char text[STAT_SIZE])
-{
-    int fd = rs_thread_open(sampler, thread->tid, "stat");
-    char *at = read_text(fd, text, STAT_SIZE) ? strrchr(text, ')') : NULL;
-
-    close(fd);
-    return at;
-}
-
-/* By a signal or a debugger, and so wherever it happened to be. */
-static bool is_suspended(const struct rs_sampler *sampler, const struct rs_sampled *thread)
-{
-    char text[STAT_SIZE], *at = read_stat(sampler, thread, text);
-
-    return at && !strncasecmp(at, ") T", strlen(") T"));
 }
 
 /* Without a ring, the kernel's own coarser count tells how much of the time was its. */
@@ -302,9 +303,7 @@ static void follow(struct rs_sampler *sampler, struct rs_sampled *thread, int64_
         thread->sleeping.node = RS_NONE;
     else
         find_sleeper(sampler, thread, since.slices || since.ran_ns);
-    /* A thread runs to be stopped and to go on, so it is asked once in each sleep that lasts. */
-    if (since.ran_ns || thread->stirred_ns == thread->looked_ns)
-        thread->is_suspended = !since.ran_ns && is_suspended(sampler, thread);
+    thread->is_suspended &= thread->sleeping.node != RS_NONE;
 
     bool is_sample =
         span > 0 && !is_gap(thread, span) && rs_live_is_recorded(&sampler->spool, sampler->now);
