@@ -6,7 +6,6 @@
  */
 #include "pmpi/calls/requests.h"
 #include "pmpi/deliver/meeting.h"
-#include "pmpi/deliver/presence.h"
 #include "runtime/record/arena.h"
 
 static void beat(void *meeting)
@@ -116,29 +115,25 @@ static bool others_may_be_starting(const struct rs_ending *ending, int64_t now_n
            !has_heard_from_all();
 }
 
-/* A rank without memory for the meeting stays away, as if it were not preloaded. */
+/* A rank without memory still comes, and votes no. */
 bool rs_deliver_by_mpi(struct rs_ending *ending)
 {
+    static struct rs_meeting meeting;
     int64_t arrived_ns = rs_clock_node_ns();
-    struct rs_meeting *meeting =
-        others_may_be_starting(ending, arrived_ns) ? NULL : calloc(1, sizeof *meeting);
     struct rs_part_encoder encoder;
 
-    if (!meeting) {
-        rs_presence_withdraw(ending);
+    if (others_may_be_starting(ending, arrived_ns))
         return false;
-    }
 
     bool ready = !rs_part_encoder_init(&encoder, rs_spool, rs_spool->used, RS_PIECE_OVER);
     bool is_safe = !rs_requests_may_take(RS_TAG_VERDICT, RS_TAG_PIECE);
     enum rs_verdict verdict = RS_UNDELIVERED;
-    if (rs_meeting_open(meeting, ending, ready && is_safe) &&
-        rs_meeting_measure_clock(meeting, arrived_ns))
-        verdict = deliver(meeting, &encoder);
+    if (rs_meeting_open(&meeting, ending, ready && is_safe) &&
+        rs_meeting_measure_clock(&meeting, arrived_ns))
+        verdict = deliver(&meeting, &encoder);
     if (verdict == RS_DONE)
         rs_node_leave(&ending->node);
-    if (rs_meeting_close(meeting))
-        free(meeting);
+    rs_meeting_close(&meeting);
     rs_part_encoder_free(&encoder);
     return verdict != RS_UNDELIVERED;
 }

@@ -19,6 +19,9 @@ enum rs_outcome {
     RS_NO_ANSWER, /* it could not start, was killed or stood still */
 };
 
+/* What Hydra has shown of the job's ranks. It is only asked if they must not linger. */
+enum rs_presence { RS_UNASKED, RS_TO_BE_ASKED, RS_SOME_ABSENT, RS_ALL_PRESENT };
+
 struct rs_ending {
     /* Set at the start. The texts are malloc'd, and those for the user are NULL without a file. */
     int rank, ranks;
@@ -29,12 +32,14 @@ struct rs_ending {
     bool must_not_linger; /* a rank that comes to the real MPI_Finalize after the others may hang */
     bool ragged_start;    /* as in struct rs_launch */
     bool ends_together;   /* false with Sessions, where other ranks may run on for hours */
-    enum { RS_NOT_ASKED, RS_ALL_PRESENT, RS_SOME_ABSENT } presence; /* what Hydra has shown */
-    char *program;                                                  /* rankscope-write */
+    enum rs_presence presence;
+    char *program; /* rankscope-write */
     char *recover_command;
 
     int waits_lost; /* how many have given up */
     enum { RS_UNDECIDED, RS_FINISHER, RS_CONCLUDED } role;
+    int questions; /* presence.c: the number of rank 0's last, and when its wait had begun */
+    int64_t asked_in_ns;
     int beats; /* signs of progress given to the node */
 
     struct rs_child writer;

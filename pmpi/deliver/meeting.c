@@ -97,8 +97,8 @@ static bool nap(struct rs_meeting *meeting, struct rs_wait *wait)
         return false;
     if (rs_wait_nap(wait))
         return true;
-    if (rs_presence_is_awaited(meeting->ending, meeting->is_past_gate)) {
-        wait->idle_ns -= wait->patience_ns / 8;
+    if (rs_presence_is_awaited(meeting->ending, wait, meeting->is_past_gate)) {
+        wait->idle_ns -= wait->patience_ns / 16;
         return true;
     }
     meeting->ending->waits_lost++;
@@ -231,7 +231,7 @@ static void leave_together(struct rs_meeting *meeting)
             break;
 }
 
-bool rs_meeting_close(struct rs_meeting *meeting)
+void rs_meeting_close(struct rs_meeting *meeting)
 {
     if (meeting->gave_up && meeting->verdict < RS_DONE)
         tell_children(meeting, RS_UNDELIVERED);
@@ -242,5 +242,4 @@ bool rs_meeting_close(struct rs_meeting *meeting)
         rs_presence_withdraw(meeting->ending);
     PMPI_Comm_set_errhandler(MPI_COMM_WORLD, meeting->programs_handler);
     PMPI_Errhandler_free(&meeting->programs_handler);
-    return !meeting->gave_up;
 }

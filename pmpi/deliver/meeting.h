@@ -3,7 +3,7 @@
  * would block, or run the program's copy callbacks.
  *
  * Every call returns false once this rank has given up. MPI may then still use any buffer that it
- * was given, so those are all in the meeting, which is never freed after that.
+ * was given, so those are all in the meeting, which is static.
  */
 #ifndef RS_MEETING_H
 #define RS_MEETING_H
@@ -53,8 +53,7 @@ struct rs_meeting {
 /* Returns whether all ranks have come and have voted yes. rs_meeting_close follows either way. */
 bool rs_meeting_open(struct rs_meeting *meeting, struct rs_ending *ending, bool vote);
 
-/* Returns whether MPI is done with the meeting's buffers. */
-bool rs_meeting_close(struct rs_meeting *meeting);
+void rs_meeting_close(struct rs_meeting *meeting);
 
 /* A piece's send ends only when it is received, which bounds the memory that the parent needs. */
 bool rs_meeting_send(struct rs_meeting *meeting, const void *bytes, size_t size, int to,

@@ -10,6 +10,7 @@
  */
 #include "pmpi/deliver/presence.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "pmpi/calls/abi.h"
@@ -17,12 +18,19 @@
 #include "runtime/format/node.h"
 #include "runtime/record/arena.h"
 
-enum { NAME_SIZE = 96 };
+enum { NAME_SIZE = 128 };
 
-/* A name's key is the first rank of a series, the job's size plus a rank that waits, or one of: */
-enum { DECISION = -1, WITHDRAWAL = -2 };
+/* The names, each of which has a number for its value. */
+#define SERIES "series-%d"  /* where the one ends that starts at this rank */
+#define DECISION "decision" /* an enum rs_presence */
+#define WITHDRAWAL "withdrawal"
+#define QUESTION "question-%d" /* rank 0 asks, for this time, who is waiting */
+#define ANSWER "answer-%d-%d"  /* and this rank is */
 
-/* Returns the handler that the communicator had, for restore_handler. */
+/*
+ * Returns the handler that the communicator had. Some versions give an error without a communicator
+ * to MPI_COMM_SELF's. At the end that communicator is gone, and they too take the world's.
+ */
 static MPI_Errhandler let_errors_return(MPI_Comm comm)
 {
     MPI_Errhandler handler;
@@ -38,12 +46,14 @@ static void restore_handler(MPI_Comm comm, MPI_Errhandler handler)
     PMPI_Errhandler_free(&handler);
 }
 
-static bool ask_hydra(int key, bool publishes, char port[MPI_MAX_PORT_NAME])
+static bool ask_hydra(bool publishes, char port[MPI_MAX_PORT_NAME], const char *key,
+                      va_list numbers)
 {
     MPI_Errhandler handler = let_errors_return(MPI_COMM_WORLD);
     char name[NAME_SIZE];
+    int length = snprintf(name, sizeof name, "rankscope-%s-", rs_spool->job);
 
-    snprintf(name, sizeof name, "rankscope-%s-%d", rs_spool->job, key);
+    vsnprintf(name + length, sizeof name - length, key, numbers);
 
     int error = publishes ? PMPI_Publish_name(name, MPI_INFO_NULL, port)
                           : PMPI_Lookup_name(name, MPI_INFO_NULL, port);
@@ -52,36 +62,40 @@ static bool ask_hydra(int key, bool publishes, char port[MPI_MAX_PORT_NAME])
 }
 
 /* Hydra keeps the first value of a name. */
-static void publish(int key, int value)
+__attribute__((format(printf, 2, 3))) static void publish(int value, const char *key, ...)
 {
     char port[MPI_MAX_PORT_NAME];
+    va_list numbers;
 
     snprintf(port, sizeof port, "%d", value);
-    ask_hydra(key, true, port);
+    va_start(numbers, key);
+    ask_hydra(true, port, key, numbers);
+    va_end(numbers);
 }
 
 /* Returns -1 if there is no such name. */
-static int look_up(int key)
+__attribute__((format(printf, 1, 2))) static int look_up(const char *key, ...)
 {
-    char port[MPI_MAX_PORT_NAME];
+    char port[MPI_MAX_PORT_NAME] = "";
+    va_list numbers;
 
-    return ask_hydra(key, false, port) ? (int)strtol(port, NULL, 10) : -1;
+    va_start(numbers, key);
+
+    bool is_found = ask_hydra(false, port, key, numbers);
+    va_end(numbers);
+    return is_found ? (int)strtol(port, NULL, 10) : -1;
 }
 
-/* One process answers all ranks, so the pauses double, and start the longer the more of them ask.
- */
-static int await_name(int key, int askers, int64_t until_ns)
+/* One process answers all ranks, so pauses double, and start the longer the more of them ask. */
+static bool pause_before_asking_again(int tries, int askers, int64_t until_ns)
 {
-    int64_t pause_ns = RS_MILLISECOND / 4 + 20 * RS_MICROSECOND * askers, left_ns;
-    int value;
+    int64_t first_ns = RS_MILLISECOND / 4 + 20 * RS_MICROSECOND * askers;
+    int64_t left_ns = until_ns - rs_clock_ns(CLOCK_MONOTONIC);
+    struct timespec pause = rs_timespec_of(RS_MIN(first_ns << RS_MIN(tries, 12), left_ns));
 
-    while ((value = look_up(key)) < 0 && (left_ns = until_ns - rs_clock_ns(CLOCK_MONOTONIC)) > 0) {
-        struct timespec pause = rs_timespec_of(RS_MIN(pause_ns, left_ns));
-
+    if (left_ns > 0)
         nanosleep(&pause, NULL);
-        pause_ns *= 2;
-    }
-    return value;
+    return left_ns > 0;
 }
 
 /* A spool has its rank by the time that it has a place. */
@@ -107,76 +121,113 @@ static void vouch(struct rs_ending *ending, int64_t until_ns)
     while (rs_map_get(&neighbours, end))
         end++;
     if (!rs_map_get(&neighbours, ending->rank - 1))
-        publish(ending->rank, rs_node_stamp(node, RS_NODE_NO_MPI) ? ending->rank : end);
+        publish(rs_node_stamp(node, RS_NODE_NO_MPI) ? ending->rank : end, SERIES, ending->rank);
     rs_map_clear(&neighbours);
 }
 
-/* How many ranks, from 0 on, have been vouched for. */
-static int count_present(int ranks, int64_t until_ns)
+/* Where the series ends that starts at this rank; or -1. */
+static int await_series(int rank, int64_t until_ns)
+{
+    int end, tries = 0;
+
+    while ((end = look_up(SERIES, rank)) < 0 && pause_before_asking_again(tries++, 1, until_ns))
+        continue;
+    return end;
+}
+
+static enum rs_presence follow_series(int ranks, int64_t until_ns)
 {
     int count = 0, end;
 
     while (count < ranks && rs_clock_ns(CLOCK_MONOTONIC) < until_ns &&
-           (end = await_name(count, 1, until_ns)) > count)
+           (end = await_series(count, until_ns)) > count)
         count = end;
-    return count;
+    return count == ranks ? RS_ALL_PRESENT : RS_SOME_ABSENT;
 }
 
-/*
- * A rank that loses patience decides for all, so that none waits for it at the gate.
- *
- * Some versions give an error without a communicator to MPI_COMM_SELF's handler. At the end that
- * communicator is gone, and they take the world's.
- */
-static bool all_are_present(struct rs_ending *ending)
+/* A rank that loses patience decides for all, so that none waits for it at the gate. */
+static enum rs_presence decide(struct rs_ending *ending)
 {
-    MPI_Errhandler handler = let_errors_return(MPI_COMM_SELF);
     int64_t until_ns = rs_clock_ns(CLOCK_MONOTONIC) + ending->deadline_ns / 8;
+    int decision, tries = 0;
 
     vouch(ending, until_ns);
     if (!ending->rank)
-        publish(DECISION, count_present(ending->ranks, until_ns));
-
-    int decision = await_name(DECISION, ending->ranks, until_ns);
+        publish(follow_series(ending->ranks, until_ns), DECISION);
+    while ((decision = look_up(DECISION)) < 0 &&
+           pause_before_asking_again(tries++, ending->ranks, until_ns))
+        continue;
     if (decision < 0) {
-        publish(DECISION, 0);
+        publish(RS_SOME_ABSENT, DECISION);
         decision = look_up(DECISION);
     }
-    restore_handler(MPI_COMM_SELF, handler);
-    return decision == ending->ranks;
+    return decision == RS_ALL_PRESENT ? RS_ALL_PRESENT : RS_SOME_ABSENT;
 }
 
-/* At the end, even the time that this takes could set off the hang. */
-void rs_presence_check(struct rs_ending *ending, bool has_hydra, bool is_promised)
+/*
+ * Nobody has vouched for this rank yet, so all that can have been decided is that it came too late.
+ * Any other answer is from the server of `mpiexec -nameserver`, which keeps the names of earlier
+ * jobs, and in some versions answers for those that it lacks.
+ */
+void rs_presence_prepare(struct rs_ending *ending, bool has_hydra)
 {
     ending->must_not_linger =
         !ending->on_one_node && ending->ends_together && rs_library_mentions("ch4:ucx");
-    if (!ending->must_not_linger || !ending->may_use_mpi)
+    if (!ending->must_not_linger || !ending->may_use_mpi || !has_hydra)
         return;
-    if (has_hydra)
-        ending->presence = all_are_present(ending) ? RS_ALL_PRESENT : RS_SOME_ABSENT;
-    ending->may_use_mpi = has_hydra ? ending->presence == RS_ALL_PRESENT : is_promised;
+
+    MPI_Errhandler handler = let_errors_return(MPI_COMM_SELF);
+    int decision = look_up(DECISION);
+
+    restore_handler(MPI_COMM_SELF, handler);
+    if (decision < 0 || decision == RS_SOME_ABSENT)
+        ending->presence = RS_TO_BE_ASKED;
 }
 
-/* If all ranks wait, MPI has lost a message. Rank 0 then gives up, and the others follow. */
-static bool all_are_waiting(const struct rs_ending *ending)
+/* At the end, even the time that this takes could set off the hang. */
+void rs_presence_check(struct rs_ending *ending, bool is_promised)
 {
-    int count = 0;
+    if (ending->presence == RS_TO_BE_ASKED) {
+        MPI_Errhandler handler = let_errors_return(MPI_COMM_SELF);
 
-    publish(ending->ranks + ending->rank, 1);
-    while (!ending->rank && count < ending->ranks && look_up(ending->ranks + count) > 0)
+        ending->presence = decide(ending);
+        restore_handler(MPI_COMM_SELF, handler);
+        ending->may_use_mpi = ending->presence == RS_ALL_PRESENT;
+    } else if (ending->must_not_linger) {
+        ending->may_use_mpi &= is_promised;
+    }
+}
+
+/*
+ * If all ranks wait at once, MPI has lost a message. Rank 0 then gives up, and the others follow.
+ * It asks anew in each of its waits, since an answer to an earlier question proves nothing.
+ */
+static bool all_are_waiting(struct rs_ending *ending, const struct rs_wait *wait)
+{
+    int count = 1;
+
+    if (ending->rank) {
+        while (look_up(QUESTION, ending->questions + 1) > 0)
+            ending->questions++;
+        publish(1, ANSWER, ending->questions, ending->rank);
+        return false;
+    }
+    if (ending->asked_in_ns != wait->began_ns)
+        publish(1, QUESTION, ++ending->questions);
+    ending->asked_in_ns = wait->began_ns;
+    while (count < ending->ranks && look_up(ANSWER, ending->questions, count) > 0)
         count++;
     return count == ending->ranks;
 }
 
-bool rs_presence_is_awaited(const struct rs_ending *ending, bool is_past_gate)
+bool rs_presence_is_awaited(struct rs_ending *ending, const struct rs_wait *wait, bool is_past_gate)
 {
     return ending->presence == RS_ALL_PRESENT && look_up(WITHDRAWAL) < 0 &&
-           !(is_past_gate && all_are_waiting(ending));
+           !(is_past_gate && all_are_waiting(ending, wait));
 }
 
 void rs_presence_withdraw(const struct rs_ending *ending)
 {
     if (ending->presence == RS_ALL_PRESENT)
-        publish(WITHDRAWAL, 1);
+        publish(1, WITHDRAWAL);
 }

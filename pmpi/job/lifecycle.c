@@ -108,10 +108,10 @@ static void start_recording(MPI_Group world)
         job.last_words = malloc(strlen(ending->recover_command) + LAST_WORDS);
     if (job.options.merge == RS_MERGE_OFFLINE || by_session)
         rs_node_claim(&ending->node, RS_NODE_NO_MPI);
+    rs_presence_prepare(ending, job.launch.is_hydra && !job.launch.key_is_local);
     rs_placement_start(&job, &setup);
     rs_describe_owner();
-    rs_presence_check(ending, job.launch.is_hydra && !job.launch.key_is_local,
-                      job.options.merge == RS_MERGE_MPI);
+    rs_presence_check(ending, job.options.merge == RS_MERGE_MPI);
     rs_comms_start(world);
     rs_datatypes_start();
     rs_requests_start();

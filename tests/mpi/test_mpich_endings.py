@@ -1,7 +1,7 @@
 """MPICH on UCX may hang in MPI_Finalize when ranks are out of step. We never bring that about."""
 
 import pytest
-from harness import PRELOAD
+from harness import PRELOAD, Profile
 from hosts import OVER_TCP
 from layouts import HASTY, PRELOADED, assert_in_time, assert_only_the_file_is_left, launch
 from test_endings import telltale, went_through_mpi
@@ -45,25 +45,42 @@ def test_many_ranks_merge_through_mpi_however_they_are_placed(mpich, each):
     assert (went_through_mpi(run), run.profile.attrs["complete"]) == (True, 1)
 
 
-def meddle(mpich, how, env):
-    meddled = f"LD_PRELOAD={PRELOAD}:{mpich.build('meddles.c', '-shared', '-fPIC', '-D' + how)}"
-    run = launch(
-        mpich, 2, [mpich.build("ends.c"), "plain"], [PRELOADED, [meddled]], env=HASTY | env
-    )
+def meddle(mpich, first, second, env):
+    flags = "meddles.c", "-shared", "-fPIC"
+    own = [
+        [f"LD_PRELOAD={PRELOAD}:{mpich.build(*flags, '-D' + how)}"] if how else PRELOADED
+        for how in (first, second)
+    ]
+    run = launch(mpich, 2, [mpich.build("ends.c"), "plain"], own, env=HASTY | env)
     assert (run.directory / "meddled").exists()
+    assert settled(run).profile.attrs["complete"] == 1
     return run
 
 
-def test_a_rank_may_stand_still_in_the_midst_of_the_merge(mpich):
-    run = meddle(mpich, "HOLDS", OVER_TCP)
-    assert (run.out, run.said, run.profile.attrs["complete"]) == ("", [], 1)
+@pytest.mark.parametrize(
+    "fates", [(None, "DENIES"), (None, "DEFLATES"), ("DEFLATES", "SENDS")], ids=str
+)
+def test_ranks_may_lack_memory_or_stand_still_in_the_midst_of_the_merge(mpich, fates):
+    run = meddle(mpich, *fates, OVER_TCP)
+    assert (run.out, run.said) == ("", [])
 
 
-@pytest.mark.parametrize("how", ["DENIES", "LOSES"])
-def test_nobody_waits_for_ever_for_a_rank_that_has_given_up_or_a_lost_message(mpich, how):
-    run = meddle(mpich, how, {})
-    assert settled(run).profile.attrs["complete"] == 1
-    assert_in_time(run)
+def test_nobody_waits_for_ever_for_a_lost_message(mpich):
+    assert_in_time(meddle(mpich, None, "LOSES", {}))
+
+
+def test_a_name_server_of_the_users_does_not_vouch_for_the_next_job(mpich):
+    """Both jobs get the same id. The second lacks the preload on rank 0."""
+    script = """hydra_nameserver -port 7001 & trap "kill $!" EXIT
+        until ss -ltn | grep -q :7001; do sleep 0.05; done; "$@" && : >again && "$@" """
+    hosts = Spread(mpich)
+    at = hosts.words.index(mpich.launcher)
+    hosts.words[at:at] = "sh", "-c", script, "sh"
+    rank = f'[ -e again -a $PMI_RANK = 0 ] || export {PRELOADED[0]}; exec "$0" plain'
+    command = "-nameserver", "front:7001", "-n", 2, "sh", "-c", rank, mpich.build("ends.c")
+    run = settled(hosts.launch(*command, env=HASTY | {"MPIEXEC_PORT_RANGE": "7002:7002"}).wait())
+    assert (run.status, run.out) == (0, "")
+    assert sorted(Profile(file).attrs["recorded"] for file in run.directory.glob("*.h5")) == [1, 2]
 
 
 def test_the_watcher_stores_the_part_of_a_rank_that_stands_still(mpich):

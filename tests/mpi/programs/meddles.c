@@ -1,47 +1,59 @@
 /*
  * Preloaded, it meddles with the rank's part in the merge, and leaves the file "meddled". With
  *
- *     DENIES  the rank gets no memory for the meeting
- *     LOSES   UCX loses each piece
- *     HOLDS   the rank stands still for 4 s as it deflates its first piece
+ *     DENIES    the rank gets no memory to deflate its spool
+ *     LOSES     UCX loses each piece
+ *     DEFLATES  the rank stands still for 4 s as it deflates its first piece
+ *     SENDS     and with this as it sends its second
  */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <unistd.h>
 
-static int is_first_time(void)
+/* Both libraries are out of RTLD_NEXT's sight, or may be. */
+#define REAL(library, name) ((__typeof__(name) *)dlsym(dlopen(library, RTLD_LAZY), #name))
+
+static void *leave_mark(void)
 {
-    return close(open("meddled", O_WRONLY | O_CREAT | O_EXCL, 0600)) == 0;
+    close(creat("meddled", 0600));
+    return NULL;
 }
 
 #if defined DENIES
-enum { PIECE = 256 << 10 };
-
-void *__libc_calloc(size_t count, size_t size);
-
-void *calloc(size_t count, size_t size)
+void *libdeflate_alloc_compressor(void)
 {
-    int is_meeting = count == 1 && size > PIECE && size < PIECE + 1024;
-
-    return is_meeting && is_first_time() ? NULL : __libc_calloc(count, size);
+    return leave_mark();
 }
 #elif defined LOSES
 /* A null pointer says that the message has been received. */
 void *ucp_tag_send_sync_nbx(void)
 {
-    is_first_time();
-    return NULL;
+    return leave_mark();
 }
 #else
-size_t libdeflate_zlib_compress(void *compressor, const void *in, size_t size, void *out,
-                                size_t room)
+static void stand_still_at(int time)
 {
-    __typeof__(libdeflate_zlib_compress) *real =
-        dlsym(dlopen("libdeflate.so.0", RTLD_LAZY), __func__);
+    static int times;
 
-    if (is_first_time())
+    if (++times == time) {
+        leave_mark();
         sleep(4);
-    return real(compressor, in, size, out, room);
+    }
 }
+
+#ifdef DEFLATES
+size_t libdeflate_zlib_compress(void *state, const void *in, size_t size, void *out, size_t room)
+{
+    stand_still_at(1);
+    return REAL("libdeflate.so.0", libdeflate_zlib_compress)(state, in, size, out, room);
+}
+#else
+void *ucp_tag_send_sync_nbx(void *to, const void *bytes, size_t size, uint64_t tag, void *how)
+{
+    stand_still_at(2);
+    return REAL("libucp.so.0", ucp_tag_send_sync_nbx)(to, bytes, size, tag, how);
+}
+#endif
 #endif
