@@ -27,7 +27,7 @@ import h5py
 HERE = Path(__file__).resolve().parent
 sys.path += [str(HERE.parent), str(HERE.parents[1] / "tests/analysis")]
 
-from jobs import Bench, Result, Tool  # noqa: E402
+from jobs import SHARING, Bench, Result, Tool  # noqa: E402
 from planted import FAULTS, Fault  # noqa: E402
 
 
@@ -43,7 +43,6 @@ class Scale(NamedTuple):
 WHOLE, WINDOWS = Scale(60, 2000, "32M", 0.05), Scale(2400, 200, "64K", 0.1)
 PADDING = 130
 OF_THE_MACHINE = {"descheduled", "shared_core", "unbound", "numa_straddling"}
-SHARING = {"OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_hwloc_base_binding_policy": "none"}
 
 LAMMPS = """units lj
 lattice fcc 0.8442

@@ -31,13 +31,12 @@ sys.path += [
     str(HERE.parents[1] / name) for name in ("bench", "bench/scale", "tests", "tests/analysis")
 ]
 
-from jobs import Bench, Tool  # noqa: E402
+from jobs import SHARING, Bench, Tool  # noqa: E402
 from planted import FAULTS, Act, Fault  # noqa: E402
 from scale import run as measure  # noqa: E402
 from simulate import UNIT_NS, Run  # noqa: E402
 
 UNIT_US, HOUR_NS, AT_ONCE = 100_000, 3.6e12, 5
-SHARING = {"OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_hwloc_base_binding_policy": "none"}
 # Those whose only loss is the fault.
 PLANTED = [
     "one_slow_rank",

@@ -73,12 +73,3 @@ def test_a_stopped_writer_whose_watcher_was_killed_does_its_work(any_mpi, launch
     )
     send(signal.SIGKILL, watchers(job))
     assert_has_the_work(left_behind(job.wait()))
-
-
-def test_a_stopped_watcher_still_writes_the_file_of_a_dead_job(launch):
-    job = launch("deadlock", {})
-    wait_until((job.directory / "ready").exists)
-    wait_until(lambda: any(b".spool" in proc(pid, "maps") for pid in watchers(job)))
-    send(signal.SIGSTOP, watchers(job))
-    send(signal.SIGKILL, processes(job, "dies"))
-    assert_died_with_rank_1_waiting(left_behind(job.wait()))

@@ -171,6 +171,13 @@ def test_a_killed_job_gets_its_file_and_a_hang_shows_its_length(nodes):
     assert leftovers(job) == {profile.path.name}
 
 
+def test_a_stopped_watcher_still_writes_the_file_of_a_dead_job(any_mpi):
+    job = start_watched(any_mpi, "deadlock", env={"RANKSCOPE_DEADLINE": 1})
+    send(signal.SIGSTOP, watchers(job))
+    send(signal.SIGKILL, processes(job, "dies"))
+    assert_died_with_rank_1_waiting(left_behind(job.wait()))
+
+
 def test_each_rank_ends_at_its_own_death(openmpi):
     rank = "env", f"LD_PRELOAD={PRELOAD}", openmpi.build("dies.c", "-rdynamic"), "deadlock"
     job = openmpi.launch("-n", 2, "sh", "-c", '"$@"; sleep 60', "sh", *rank)
