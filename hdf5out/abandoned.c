@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/options.h"
 #include "runtime/base/orphan.h"
+#include "runtime/base/thread.h"
 
 enum { STACK_SIZE = 256 << 10, LEAST_WORK_NS = 100 * RS_MICROSECOND };
 
@@ -39,14 +39,9 @@ static void *keep_watch(void *unused)
 
 void rs_watch_if_abandoned(void)
 {
-    pthread_attr_t attributes;
     pthread_t thread;
 
     deadline_ns = rs_options_deadline_ns();
     prctl(PR_SET_PDEATHSIG, SIGCONT); /* or the thread might be stopped too */
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_create(&thread, &attributes, keep_watch, NULL);
-    pthread_attr_destroy(&attributes);
+    rs_thread_create(&thread, STACK_SIZE, keep_watch, NULL);
 }

@@ -64,10 +64,10 @@ static bool has_changed(int changes)
 static void sleep_until_due(struct rs_watch *watch, struct alarms *alarms)
 {
     struct pollfd either[] = {{alarms->signals, POLLIN, 0}, {alarms->changes, POLLIN, 0}};
-    int64_t span = RS_MAX(watch->wake_ns - rs_now(), 0);
+    struct timespec span = rs_timespec_of(RS_MAX(watch->wake_ns - rs_now(), 0));
     struct signalfd_siginfo received;
 
-    ppoll(either, 2, &(struct timespec){span / RS_SECOND, span % RS_SECOND}, NULL);
+    ppoll(either, 2, &span, NULL);
     watch->is_warned = false;
     while (either[0].revents && read(alarms->signals, &received, sizeof received) > 0)
         watch->is_warned |= received.ssi_signo != SIGCHLD;

@@ -77,7 +77,7 @@ static int64_t time_of(const char *path)
         fstat(fd, &file);
         close(fd);
     }
-    return file.st_mtim.tv_sec * RS_SECOND + file.st_mtim.tv_nsec;
+    return rs_ns_of(file.st_mtim);
 }
 
 static char *hint_of(const struct rs_watched_job *job, const struct rs_sight *sight)

@@ -47,8 +47,8 @@ static const char *advise(int32_t place, bool timed)
                "itself.";
     if (!place)
         return "Most of that has no call path, as when a job is suspended. If this one was not, "
-               "see "
-               "what it waits for: a lock, a child process, a pipe, the network or swapped memory.";
+               "see what it waits for: a lock, a child process, a pipe, the network or swapped "
+               "memory.";
     return "See what it waits for there: a lock, a child process, a pipe, the network or swapped "
            "memory. Do that less often, or beside the work.";
 }

@@ -96,6 +96,22 @@ static inline bool rs_status_cancelled(const MPI_Status *status)
 #endif
 }
 
+/* Returns the handler that the communicator had, which rs_restore_handler takes over. */
+static inline MPI_Errhandler rs_let_errors_return(MPI_Comm comm)
+{
+    MPI_Errhandler handler;
+
+    PMPI_Comm_get_errhandler(comm, &handler);
+    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    return handler;
+}
+
+static inline void rs_restore_handler(MPI_Comm comm, MPI_Errhandler handler)
+{
+    PMPI_Comm_set_errhandler(comm, handler);
+    PMPI_Errhandler_free(&handler);
+}
+
 /* Whether the library's description of itself has this text. */
 static inline bool rs_library_mentions(const char *text)
 {

@@ -184,8 +184,7 @@ bool rs_meeting_open(struct rs_meeting *meeting, struct rs_ending *ending, bool 
     meeting->listening = MPI_REQUEST_NULL;
     meeting->heeds_node = true;
     meeting->vote = vote;
-    PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &meeting->programs_handler);
-    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    meeting->programs_handler = rs_let_errors_return(MPI_COMM_WORLD);
     meeting->gave_up = look_at_node(meeting) == HOPELESS;
     if (meeting->gave_up)
         return false;
@@ -240,6 +239,5 @@ void rs_meeting_close(struct rs_meeting *meeting)
         leave_together(meeting);
     if (meeting->gave_up)
         rs_presence_withdraw(meeting->ending);
-    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, meeting->programs_handler);
-    PMPI_Errhandler_free(&meeting->programs_handler);
+    rs_restore_handler(MPI_COMM_WORLD, meeting->programs_handler);
 }

@@ -28,28 +28,13 @@ enum { NAME_SIZE = 128 };
 #define ANSWER "answer-%d-%d"  /* and this rank is */
 
 /*
- * Returns the handler that the communicator had. Some versions give an error without a communicator
- * to MPI_COMM_SELF's. At the end that communicator is gone, and they too take the world's.
+ * Some versions give an error without a communicator to MPI_COMM_SELF's handler, which the callers
+ * at the start set aside. At the end that communicator is gone, and they too take the world's.
  */
-static MPI_Errhandler let_errors_return(MPI_Comm comm)
-{
-    MPI_Errhandler handler;
-
-    PMPI_Comm_get_errhandler(comm, &handler);
-    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    return handler;
-}
-
-static void restore_handler(MPI_Comm comm, MPI_Errhandler handler)
-{
-    PMPI_Comm_set_errhandler(comm, handler);
-    PMPI_Errhandler_free(&handler);
-}
-
 static bool ask_hydra(bool publishes, char port[MPI_MAX_PORT_NAME], const char *key,
                       va_list numbers)
 {
-    MPI_Errhandler handler = let_errors_return(MPI_COMM_WORLD);
+    MPI_Errhandler handler = rs_let_errors_return(MPI_COMM_WORLD);
     char name[NAME_SIZE];
     int length = snprintf(name, sizeof name, "rankscope-%s-", rs_spool->job);
 
@@ -57,12 +42,12 @@ static bool ask_hydra(bool publishes, char port[MPI_MAX_PORT_NAME], const char *
 
     int error = publishes ? PMPI_Publish_name(name, MPI_INFO_NULL, port)
                           : PMPI_Lookup_name(name, MPI_INFO_NULL, port);
-    restore_handler(MPI_COMM_WORLD, handler);
+    rs_restore_handler(MPI_COMM_WORLD, handler);
     return !error;
 }
 
 /* Hydra keeps the first value of a name. */
-__attribute__((format(printf, 2, 3))) static void publish(int value, const char *key, ...)
+static RS_PRINTF(2) void publish(int value, const char *key, ...)
 {
     char port[MPI_MAX_PORT_NAME];
     va_list numbers;
@@ -74,7 +59,7 @@ __attribute__((format(printf, 2, 3))) static void publish(int value, const char 
 }
 
 /* Returns -1 if there is no such name. */
-__attribute__((format(printf, 1, 2))) static int look_up(const char *key, ...)
+static RS_PRINTF(1) int look_up(const char *key, ...)
 {
     char port[MPI_MAX_PORT_NAME] = "";
     va_list numbers;
@@ -176,10 +161,10 @@ void rs_presence_prepare(struct rs_ending *ending, bool has_hydra)
     if (!ending->must_not_linger || !ending->may_use_mpi || !has_hydra)
         return;
 
-    MPI_Errhandler handler = let_errors_return(MPI_COMM_SELF);
+    MPI_Errhandler handler = rs_let_errors_return(MPI_COMM_SELF);
     int decision = look_up(DECISION);
 
-    restore_handler(MPI_COMM_SELF, handler);
+    rs_restore_handler(MPI_COMM_SELF, handler);
     if (decision < 0 || decision == RS_SOME_ABSENT)
         ending->presence = RS_TO_BE_ASKED;
 }
@@ -188,10 +173,10 @@ void rs_presence_prepare(struct rs_ending *ending, bool has_hydra)
 void rs_presence_check(struct rs_ending *ending, bool is_promised)
 {
     if (ending->presence == RS_TO_BE_ASKED) {
-        MPI_Errhandler handler = let_errors_return(MPI_COMM_SELF);
+        MPI_Errhandler handler = rs_let_errors_return(MPI_COMM_SELF);
 
         ending->presence = decide(ending);
-        restore_handler(MPI_COMM_SELF, handler);
+        rs_restore_handler(MPI_COMM_SELF, handler);
         ending->may_use_mpi = ending->presence == RS_ALL_PRESENT;
     } else if (ending->must_not_linger) {
         ending->may_use_mpi &= is_promised;

@@ -45,6 +45,7 @@ static _Noreturn void sweep_at_end_of(int pipe)
     dup2(pipe, STDIN_FILENO);
     rs_close_from(STDERR_FILENO + 1); /* or it would hold the command's locks */
     if (!read(STDIN_FILENO, &(char){0}, 1)) {
+        deadline_ns = rs_options_deadline_ns();
         rs_signal_after(SIGKILL, deadline_ns);
         nftw(stage, remove_in_time, 4, FTW_DEPTH | FTW_PHYS);
     }
@@ -67,7 +68,6 @@ static void start_sweeper(void)
 {
     int ends[2];
 
-    deadline_ns = rs_options_deadline_ns();
     if (pipe(ends) < 0 || (sweeper = fork()) < 0)
         return;
     if (!sweeper)
